@@ -1,0 +1,1 @@
+"""The signal processing: arrays in, arrays out, with no files and no printing."""

@@ -1,0 +1,63 @@
+"""Array geometry and the two ideal sound fields of Braun et al. (2018): a plane wave and a diffuse field."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .arrays import Complex, Real
+
+SPEED_OF_SOUND = 343.0  # m/s; ours, since the paper gives none
+
+
+def as_positions(positions: ArrayLike) -> Real:
+    """Return microphone positions as finite doubles of shape (mic, 3)."""
+    values = np.asarray(positions, np.float64)
+    if values.ndim != 2 or values.shape[1] != 3 or not np.isfinite(values).all():
+        raise ValueError(f"positions must be finite and have the layout (mic, 3), got shape {values.shape}")
+    return values
+
+
+def circular_array(n_mics: int = 8, radius_m: float = 0.1) -> Real:
+    """(mic, 3) positions on a horizontal circle, anticlockwise from the x axis. The default is the paper's array."""
+    if n_mics < 1 or not radius_m > 0:
+        raise ValueError(f"n_mics and radius_m must be positive, got {n_mics} and {radius_m}")
+    angle = 2 * np.pi * np.arange(n_mics) / n_mics
+    return radius_m * np.stack([np.cos(angle), np.sin(angle), np.zeros(n_mics)], axis=1)
+
+
+def arrival_delays(positions: ArrayLike, azimuth_deg: float, elevation_deg: float = 0.0) -> Real:
+    """(mic,) seconds by which a plane wave from that direction reaches each microphone after microphone 0."""
+    points = as_positions(positions)
+    azimuth, elevation = np.radians([azimuth_deg, elevation_deg])
+    towards = np.array([np.cos(azimuth) * np.cos(elevation), np.sin(azimuth) * np.cos(elevation), np.sin(elevation)])
+    return (points[0] - points) @ towards / SPEED_OF_SOUND
+
+
+def delay_steering(delays_s: Real, freqs: Real) -> Complex:
+    """(freq, mic) steering vector a(k) of Eq. (1) for pure delays (mic,)."""
+    return np.exp(-2j * np.pi * np.outer(freqs, delays_s))
+
+
+def plane_wave(positions: ArrayLike, freqs: Real, azimuth_deg: float, elevation_deg: float = 0.0) -> Complex:
+    """(freq, mic) steering vector of a far source, relative to microphone 0."""
+    return delay_steering(arrival_delays(positions, azimuth_deg, elevation_deg), freqs)
+
+
+def diffuse_coherence(positions: ArrayLike, freqs: Real) -> Real:
+    """(freq, mic, mic) coherence of a spherically diffuse field, Eq. (4), for positions (mic, 3) in metres."""
+    points = as_positions(positions)
+    spacing = np.linalg.norm(points[:, None] - points, axis=-1)
+    return np.sinc(2 * np.multiply.outer(freqs, spacing) / SPEED_OF_SOUND)  # NumPy's sinc brings the factor pi
+
+
+def psd_matrix(spectrum: Complex) -> Complex:
+    """(freq, mic, mic) mean of y yᴴ over the frames of a spectrum (mic, freq, frame)."""
+    vectors = spectrum.transpose(1, 0, 2)
+    return vectors @ vectors.conj().swapaxes(1, 2) / spectrum.shape[2]
+
+
+def measured_coherence(spectrum: Complex) -> Complex:
+    """(freq, mic, mic) long-term coherence of a spectrum (mic, freq, frame), Eq. (64); zero for a silent channel."""
+    matrix = psd_matrix(spectrum)
+    level = np.sqrt(np.einsum("kmm->km", matrix).real)
+    scale = level[:, :, None] * level[:, None, :]
+    return np.divide(matrix, scale, out=np.zeros_like(matrix), where=scale > 0)

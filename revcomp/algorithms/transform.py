@@ -1,0 +1,114 @@
+"""The short-time Fourier transform with square-root Hann windows, Braun et al. (2018), Sec. VIII-A."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import scipy.fft
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import ArrayLike
+
+from .arrays import Complex, Real, as_signal
+
+
+@dataclass(frozen=True)
+class Stft:
+    """Settings of a transform: the rate in hertz, and window, hop and FFT size in samples.
+
+    Frame n ends with sample (n + 1) * hop - 1, so it never looks ahead of that sample.
+    """
+
+    rate: int = 16000
+    window: int = 512
+    hop: int = 256
+    fft_size: int = 1024
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            if not isinstance(value, int | np.integer) or value < 1:
+                raise ValueError(f"{name} must be a positive whole number, got {value!r}")
+        if 2 * self.hop > self.window:
+            raise ValueError(f"hop must be at most half the window, got {self.hop} and {self.window} samples")
+        if self.fft_size < self.window:
+            raise ValueError(f"fft_size must be at least the window, got {self.fft_size} and {self.window} samples")
+
+    @classmethod
+    def from_seconds(cls, rate: int = 16000, window_s: float = 0.032, hop_s: float | None = None) -> Self:
+        """The paper's proportions at any rate: an FFT of twice the window, and by default a hop of half."""
+        window = 2 * round(window_s * rate / 2)
+        return cls(rate, window, window // 2 if hop_s is None else round(hop_s * rate), 2 * window)
+
+    @property
+    def hop_s(self) -> float:
+        """The hop in seconds."""
+        return self.hop / self.rate
+
+    @property
+    def latency_s(self) -> float:
+        """Algorithmic latency of analysis, a causal filter and synthesis: one window."""
+        return self.window / self.rate
+
+    @property
+    def freqs(self) -> Real:
+        """(freq,) centre of each bin in hertz."""
+        return np.arange(self.fft_size // 2 + 1) * (self.rate / self.fft_size)
+
+    @property
+    def analysis_window(self) -> Real:
+        """(window,) square root of the periodic Hann window."""
+        return np.sin(np.pi * np.arange(self.window) / self.window)
+
+    @property
+    def synthesis_window(self) -> Real:
+        """(window,) the window whose overlap-add undoes the analysis; the same one at 50 % overlap."""
+        phase = np.arange(self.window) % self.hop
+        return self.analysis_window / np.bincount(phase, self.analysis_window**2)[phase]
+
+    def frame_count(self, length: int) -> int:
+        """Number of frames that touch a signal of `length` samples."""
+        return (length + self.window - 1) // self.hop
+
+    def times(self, frames: int) -> Real:
+        """(frame,) centre of each frame in seconds."""
+        return ((np.arange(frames) + 1) * self.hop - self.window / 2) / self.rate
+
+
+BRAUN_STFT = Stft()
+
+
+def stft(signal: ArrayLike, config: Stft = BRAUN_STFT) -> Complex:
+    """Transform (mic, sample) to (mic, freq, frame), or (sample,) to (freq, frame), with an unscaled FFT."""
+    channels = as_signal(signal)
+    length = channels.shape[1]
+    frames = config.frame_count(length)
+    window = config.analysis_window
+    padded = np.pad(channels, ((0, 0), (config.window - config.hop, frames * config.hop - length)))
+    spectrum = np.empty((len(channels), config.fft_size // 2 + 1, frames), np.complex128)
+    step = 64  # frames at a time, so that the transposition stays in the processor's cache
+    for samples, target in zip(padded, spectrum, strict=True):
+        segments = sliding_window_view(samples, config.window)[:: config.hop]
+        for n in range(0, frames, step):
+            target[:, n : n + step] = scipy.fft.rfft(segments[n : n + step] * window, config.fft_size).T
+    return spectrum[0] if np.ndim(signal) == 1 else spectrum
+
+
+def istft(spectrum: ArrayLike, config: Stft = BRAUN_STFT, *, length: int | None = None) -> Real:
+    """Invert `stft`: (..., freq, frame) to (..., sample). `length` trims the padding of the last frames."""
+    spectrum = np.asarray(spectrum)
+    if spectrum.ndim < 2 or spectrum.shape[-2] != len(config.freqs):
+        raise ValueError(
+            f"spectrum must have the layout (..., freq, frame) with {len(config.freqs)} bins, got {spectrum.shape}"
+        )
+    *leading, _, frames = spectrum.shape
+    lead_in = config.window - config.hop
+    available = frames * config.hop
+    if length is not None and not 0 <= length <= available:
+        raise ValueError(f"length must lie between 0 and the {available} samples of {frames} frames, got {length}")
+    segments = scipy.fft.irfft(spectrum.swapaxes(-1, -2), config.fft_size)[..., : config.window]
+    segments *= config.synthesis_window
+    overlap = -(-config.window // config.hop)
+    blocks = np.zeros((*leading, frames + overlap, config.hop))
+    for shift in range(overlap):
+        part = segments[..., shift * config.hop : (shift + 1) * config.hop]
+        blocks[..., shift : shift + frames, : part.shape[-1]] += part
+    return blocks.reshape(*leading, -1)[..., lead_in : available if length is None else lead_in + length]

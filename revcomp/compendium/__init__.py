@@ -1,0 +1,1 @@
+"""What the notebooks stand on: runs, sweeps, claims, plots, widgets and the report."""
