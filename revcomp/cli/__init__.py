@@ -1,0 +1,29 @@
+"""The `revcomp` command. Each subcommand has a module here, which parses arguments and prints messages."""
+
+import sys
+from collections.abc import Sequence
+
+from cyclopts import App, CycloptsError
+
+from .. import __version__
+
+app = App(
+    name="revcomp",
+    help="Reproduce, compare and apply methods of speech dereverberation.",
+    version=__version__,
+    result_action="return_value",
+)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command line and return its exit status: 1 for bad input or failed work, 2 for bad usage."""
+    try:
+        return app(arguments, exit_on_error=False) or 0
+    except CycloptsError:  # cyclopts has printed it
+        return 2
+    except (ValueError, OSError) as error:
+        print(f"revcomp: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("revcomp: interrupted", file=sys.stderr)
+        return 130
