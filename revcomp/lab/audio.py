@@ -1,0 +1,130 @@
+"""Reading and resampling audio. Every fault of a file is a ValueError that names the file and the cause."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import soundfile
+from scipy.signal import resample_poly
+
+from revcomp.algorithms.arrays import Real
+from revcomp.lab.files import PathLike
+
+AUDIO_SUFFIXES = frozenset(
+    [
+        ".aif",
+        ".aifc",
+        ".aiff",
+        ".au",
+        ".bwf",
+        ".caf",
+        ".flac",
+        ".mp3",
+        ".nist",
+        ".oga",
+        ".ogg",
+        ".opus",
+        ".rf64",
+        ".snd",
+        ".sph",
+        ".w64",
+        ".wav",
+        ".wave",
+    ]
+)
+
+# libsndfile opens a cut-off WAV, W64, RF64, AIFF, CAF or AU file as a shorter one, and only its log tells.
+_SIZE_MISMATCH = re.compile(r"^\s*(?:data|SSND|Data Size|riff|Riff size)\s*: (\d+) \(should be (\d+)\)", re.MULTILINE)
+# Programs that write to a pipe cannot go back to the header, and leave one of the largest sizes in it.
+_UNKNOWN_SIZES = (range(0x7F000000, 0x7F000010), range(0x7FFFE000, 0x80000100), range(0xFFFFFF00, 0x100000000))
+
+
+def open_audio(path: PathLike) -> soundfile.SoundFile:
+    """Open a file for reading, having checked that it is audio, is not cut off and is not empty.
+
+    Use the result in a `with` statement, and take its samples with `read_block`.
+    """
+    path = Path(path)
+    try:
+        with path.open("rb") as raw:
+            empty = not raw.read(1)
+    except OSError as error:
+        raise ValueError(f"{path}: {str(error.strerror).lower()}") from error
+    if empty:
+        raise ValueError(f"{path}: too short: the file is empty")
+    if path.suffix.lower() == ".raw":
+        raise ValueError(f"{path}: raw samples carry no rate or format; convert them to WAV or FLAC")
+    try:
+        file = soundfile.SoundFile(path)
+    except soundfile.LibsndfileError as error:
+        cause = error.error_string.rstrip(".")
+        raise ValueError(f"{path}: not readable as audio ({cause}); convert it to WAV or FLAC") from error
+    if fault := _header_fault(file):
+        file.close()
+        raise ValueError(f"{path}: {fault}")
+    return file
+
+
+def _header_fault(file: soundfile.SoundFile) -> str | None:
+    for match in _SIZE_MISMATCH.finditer(file.extra_info):
+        promised, present = map(int, match.groups())
+        unknown = promised >= 2**62 or any(promised in sizes for sizes in _UNKNOWN_SIZES)
+        if promised > present + 1 and not unknown:  # some writers leave out the byte that pads an odd size
+            return f"the file is cut off: its header promises {promised} bytes, and {present} are there"
+    return None if file.frames else "too short: the file holds no samples"
+
+
+def read_block(file: soundfile.SoundFile, samples: int = -1) -> Real:
+    """The next `samples` (by default all that remain) of an open file, as finite doubles of shape (channel, sample).
+
+    The block is shorter at the end of the file, and empty after it.
+    """
+    start = file.tell()
+    remaining = file.frames - start
+    wanted = remaining if samples < 0 else min(samples, remaining)
+    try:
+        block = file.read(wanted, dtype="float64", always_2d=True)
+    except soundfile.LibsndfileError as error:
+        raise ValueError(f"{file.name}: the file is cut off or damaged ({error.error_string.rstrip('.')})") from error
+    if len(block) < wanted and file.format != "MP3":  # an MP3 file's stated length may be an estimate
+        raise ValueError(f"{file.name}: the file is cut off after {start + len(block)} of {file.frames} samples")
+    if not np.isfinite(block).all():
+        sample, channel = np.argwhere(~np.isfinite(block))[0]
+        value = "NaN" if np.isnan(block[sample, channel]) else "infinite"
+        position = start + sample
+        raise ValueError(
+            f"{file.name}: sample {position} ({position / file.samplerate:.3f} s) of channel {channel} is {value}"
+        )
+    return np.ascontiguousarray(block.T)
+
+
+def read_audio(path: PathLike, rate: int | None = None) -> tuple[Real, int]:
+    """A whole file as (channel, sample) with full scale at 1, and its rate; resampled if `rate` is given."""
+    with open_audio(path) as file:
+        signal, file_rate = read_block(file), file.samplerate
+    return (signal, file_rate) if rate is None else (resample(signal, file_rate, rate), rate)
+
+
+def resample(signal: Real, from_rate: int, to_rate: int) -> Real:
+    """Resample (..., sample) between two rates in hertz, without delay."""
+    for rate in (from_rate, to_rate):
+        if not (rate > 0 and float(rate).is_integer()):
+            raise ValueError(f"a sampling rate must be a positive whole number of hertz, got {rate}")
+    return signal if from_rate == to_rate else resample_poly(signal, int(to_rate), int(from_rate), axis=-1)
+
+
+def audio_files(folder: PathLike, *, recursive: bool = False) -> list[Path]:
+    """A folder's audio files by name, without hidden ones. A folder that holds none is an error."""
+    folder = Path(folder)
+    if not folder.is_dir():
+        raise ValueError(f"{folder}: {'not a folder' if folder.exists() else 'no such folder'}")
+    paths = sorted(
+        path
+        for path in folder.glob("**/*" if recursive else "*")
+        if path.suffix.lower() in AUDIO_SUFFIXES
+        and not path.is_dir()
+        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
+    )
+    if not paths:
+        raise ValueError(f"{folder}: holds no audio files (such as .wav, .flac, .ogg or .mp3)")
+    return paths
