@@ -1,0 +1,113 @@
+"""Where rooms come from: the image method, the REVERB challenge, or a folder of the user's."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pyroomacoustics as pra
+from numpy.typing import ArrayLike
+
+from ..algorithms.arrays import Real
+from ..algorithms.field import SPEED_OF_SOUND, as_positions, circular_array
+from . import audio, corpus
+from .responses import Room, analyse_response
+
+ROOM_SIZE_M = (7.0, 5.5, 3.2)
+MAX_IMAGE_ORDER = 160  # about 2.5 GB of image sources
+MAX_RESPONSE_S = 20.0
+REVERB_T60 = {"1": 0.3, "2": 0.6, "3": 0.7}  # as quoted by Braun et al., Sec. VIII-A
+
+
+def check_t60(size: Sequence[float], t60: float) -> None:
+    """Refuse a T60 that a shoebox of this size cannot have, or whose simulation would not fit in memory."""
+    if len(size) != 3 or min(size) <= 0:
+        raise ValueError(f"the room size must be three positive lengths in metres, got {list(size)}")
+    x, y, z = size
+    label = f"a room of {x:g} × {y:g} × {z:g} m"
+    shortest = 24 * np.log(10) * x * y * z / (SPEED_OF_SOUND * 2 * (x * y + y * z + z * x))
+    if not t60 > shortest:
+        raise ValueError(f"t60 = {t60:g} s is too short: {label} has {shortest:.3f} s with fully absorbing walls")
+    order = pra.inverse_sabine(t60, size, SPEED_OF_SOUND)[1]
+    if order > MAX_IMAGE_ORDER:
+        longest = t60 * MAX_IMAGE_ORDER / (order + 1)
+        raise ValueError(f"t60 = {t60:g} s is too long: {label} can be simulated up to about {longest:.2f} s")
+
+
+def image_method(size: Sequence[float], t60: float, source: ArrayLike, positions: ArrayLike, rate: int = 16000) -> Real:
+    """(mic, sample) responses of a shoebox whose absorption follows from `t60` by Sabine's formula.
+
+    They end `t60` seconds after the emission, and are 40 samples late, as all responses of pyroomacoustics are.
+    """
+    check_t60(size, t60)
+    points = as_positions(positions)
+    for what, places in (("the source", np.atleast_2d(source)), ("a microphone", points)):
+        if (outside := ((places <= 0) | (places >= size)).any(axis=1)).any():
+            raise ValueError(f"{what} at {places[outside][0].round(2)} m lies outside the room of {list(size)} m")
+    absorption, order = pra.inverse_sabine(t60, size, SPEED_OF_SOUND)
+    room = pra.ShoeBox(size, fs=rate, materials=pra.Material(absorption), max_order=order)
+    room.add_source(source)
+    room.add_microphone_array(points.T)
+    threads = pra.constants.get("num_threads")
+    pra.constants.set("num_threads", 1)  # the samples depend on the number of threads
+    try:
+        room.compute_rir()
+    finally:
+        pra.constants.set("num_threads", threads)
+    length = round(t60 * rate)
+    return np.array([np.pad(row[0], (0, length))[:length] for row in room.rir], np.float64)
+
+
+def simulated_room(
+    t60: float,
+    distance: float,
+    positions: ArrayLike | None = None,
+    *,
+    azimuth_deg: float = 45.0,
+    size: Sequence[float] = ROOM_SIZE_M,
+    rate: int = 16000,
+) -> Room:
+    """An image-method room with a talker `distance` metres from the array, by default the paper's circle.
+
+    The array's centre stands a little off the room's, 1.3 m high; the talker is 10 cm higher. The gains are
+    equalised as for the measured rooms, and the estimators are told the T60 that the response turns out to have.
+    """
+    points = circular_array() if positions is None else as_positions(positions)
+    centre = np.array([0.44 * size[0], 0.41 * size[1], 1.3])
+    azimuth = np.radians(azimuth_deg)
+    source = centre + [distance * np.cos(azimuth), distance * np.sin(azimuth), 0.1]
+    response = image_method(size, t60, source, points - points.mean(axis=0) + centre, rate)
+    room = analyse_response(f"{t60:g} s, {distance:g} m, {azimuth_deg:g}°", response, rate, points)
+    return replace(room.equalised(), group=f"{t60:g} s", distance="near" if distance < 1 else "far")
+
+
+def reverb_rooms(*, equalise: bool = True) -> list[Room]:
+    """The 12 measured conditions of Braun et al.: 3 rooms × near (0.5 m) and far (2 m) × 2 angles."""
+    rooms = []
+    for path in corpus.fetch("reverb"):
+        _, group, distance, angle = path.stem.split("_")
+        response, rate = audio.read_audio(path)
+        name = f"room {group[-1]}, {distance}, {angle[-1]}"
+        room = analyse_response(name, response, rate, circular_array(), t60=REVERB_T60[group[-1]])
+        rooms.append(replace(room.equalised() if equalise else room, group=f"room {group[-1]}", distance=distance))
+    return sorted(rooms, key=lambda room: (room.group, room.distance == "far", room.name))
+
+
+def folder_rooms(folder: str | Path, positions: ArrayLike | None = None, rate: int = 16000) -> list[Room]:
+    """One condition for each multichannel audio file in `folder`, named after the file, with its gains as they are."""
+    rooms: list[Room] = []
+    paths = audio.audio_files(folder)
+    stems = [path.stem for path in paths]
+    for path in paths:
+        response = audio.read_audio(path, rate)[0]
+        if response.shape[1] > MAX_RESPONSE_S * rate:
+            raise ValueError(f"{path.name} is longer than {MAX_RESPONSE_S:g} s, the limit for an impulse response")
+        if len(response) < 2:
+            raise ValueError(f"{path.name} has one channel: each response must be one file with all microphones")
+        if rooms and len(response) != len(rooms[0].response):
+            raise ValueError(
+                f"{path.name} has {len(response)} channels, but {paths[0].name} has {len(rooms[0].response)}"
+            )
+        name = path.stem if stems.count(path.stem) == 1 else path.name
+        rooms.append(replace(analyse_response(path.name, response, rate, positions), name=name, group=name))
+    return rooms
