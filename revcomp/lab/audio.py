@@ -7,31 +7,10 @@ import numpy as np
 import soundfile
 from scipy.signal import resample_poly
 
-from revcomp.algorithms.arrays import Real
-from revcomp.lab.files import PathLike
+from ..algorithms.arrays import Real
+from .files import PathLike
 
-AUDIO_SUFFIXES = frozenset(
-    [
-        ".aif",
-        ".aifc",
-        ".aiff",
-        ".au",
-        ".bwf",
-        ".caf",
-        ".flac",
-        ".mp3",
-        ".nist",
-        ".oga",
-        ".ogg",
-        ".opus",
-        ".rf64",
-        ".snd",
-        ".sph",
-        ".w64",
-        ".wav",
-        ".wave",
-    ]
-)
+_AUDIO_SUFFIX = re.compile(r"\.(aif[cf]?|au|bwf|caf|flac|mp3|nist|og[ag]|opus|rf64|snd|sph|w64|wave?)", re.IGNORECASE)
 
 # libsndfile opens a cut-off WAV, W64, RF64, AIFF, CAF or AU file as a shorter one, and only its log tells.
 _SIZE_MISMATCH = re.compile(r"^\s*(?:data|SSND|Data Size|riff|Riff size)\s*: (\d+) \(should be (\d+)\)", re.MULTILINE)
@@ -121,7 +100,7 @@ def audio_files(folder: PathLike, *, recursive: bool = False) -> list[Path]:
     paths = sorted(
         path
         for path in folder.glob("**/*" if recursive else "*")
-        if path.suffix.lower() in AUDIO_SUFFIXES
+        if _AUDIO_SUFFIX.fullmatch(path.suffix)
         and not path.is_dir()
         and not any(part.startswith(".") for part in path.relative_to(folder).parts)
     )

@@ -7,10 +7,10 @@ from typing import Literal
 
 import pooch
 
-from revcomp.algorithms.arrays import Real
-from revcomp.lab import resources
-from revcomp.lab.audio import audio_files, read_audio
-from revcomp.lab.files import PathLike, sha256
+from ..algorithms.arrays import Real
+from . import resources
+from .audio import audio_files, read_audio
+from .files import PathLike, sha256
 
 Sex = Literal["female", "male", "unknown"]
 

@@ -1,0 +1,36 @@
+"""Measures of PSD estimates and of speech. Signals are (sample,) and aligned in time; the reference comes first.
+
+A single measure raises `Unmeasurable`, a ValueError, where it is undefined. `quality` returns NaN there instead.
+"""
+
+from .modulation import srmr, srmr_norm
+from .perceptual import pesq, pesq_available, stoi
+from .prediction import cd_lpc, llr
+from .psd_error import ErrorStatistics, error_statistics, log_error_db
+from .segmental import ACTIVE_RANGE_DB, interference_reduction, speech_distortion, voice_activity
+from .signals import Unmeasurable
+from .spectral import cd, fwsegsnr
+from .suite import QUALITY, quality, quality_with_reasons
+
+__all__ = [
+    "ACTIVE_RANGE_DB",
+    "QUALITY",
+    "ErrorStatistics",
+    "Unmeasurable",
+    "cd",
+    "cd_lpc",
+    "error_statistics",
+    "fwsegsnr",
+    "interference_reduction",
+    "llr",
+    "log_error_db",
+    "pesq",
+    "pesq_available",
+    "quality",
+    "quality_with_reasons",
+    "speech_distortion",
+    "srmr",
+    "srmr_norm",
+    "stoi",
+    "voice_activity",
+]

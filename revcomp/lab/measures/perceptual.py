@@ -1,0 +1,111 @@
+"""STOI and wide-band PESQ from their libraries, kept from the inputs on which those crash or invent a value."""
+
+import warnings
+from collections.abc import Callable
+from importlib.util import find_spec
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ...algorithms.arrays import Real
+from ..audio import resample
+from .segmental import SEGMENT_S, segment_energy, segment_size, voice_activity
+from .signals import Unmeasurable, as_pair, check_rate
+
+PESQ_RATE = 16000
+# The PESQ program has room for 50 utterances and writes past it unchecked. An utterance and the pause after it take
+# it at least 0.38 s, so 17 s cannot hold too many.
+PESQ_PIECE_S = 17.0
+STOI_PIECE_S = 120.0  # pystoi takes over 100 MB a minute
+
+_PESQ_MIN_S = 0.25
+_STOI_MIN_S = 0.4
+
+
+class _NoSpeech(Unmeasurable):
+    """The library finds too little speech in the reference."""
+
+
+def pesq_available() -> bool:
+    """Whether the optional `pesq` package is installed."""
+    return find_spec("pesq") is not None
+
+
+def pesq(reference: ArrayLike, degraded: ArrayLike, rate: int) -> float:
+    """Wide-band PESQ (ITU-T P.862.2) at 16 kHz, from 1.0 to 4.6. Higher is better.
+
+    Signals longer than `PESQ_PIECE_S` are scored in pieces.
+    """
+    if not pesq_available():
+        raise Unmeasurable("the optional package is not installed; `pip install pesq` needs a C compiler")
+    pair = as_pair(reference, degraded, rate, round(_PESQ_MIN_S * check_rate(rate)))
+    clean, test = (resample(signal, rate, PESQ_RATE) for signal in pair)
+    return _in_pieces(_pesq, clean, test, PESQ_RATE, PESQ_PIECE_S)
+
+
+def stoi(reference: ArrayLike, degraded: ArrayLike, rate: int) -> float:
+    """Short-time objective intelligibility (Taal et al., 2011), at most 1. Higher is better.
+
+    Signals longer than `STOI_PIECE_S` are scored in pieces.
+    """
+    clean, test = as_pair(reference, degraded, rate, round(_STOI_MIN_S * check_rate(rate)))
+    return _in_pieces(_stoi, clean, test, int(rate), STOI_PIECE_S)
+
+
+def _pesq(clean: Real, test: Real, rate: int) -> float:
+    import pesq as library
+
+    if not test.any():
+        raise Unmeasurable("the degraded signal is silent")
+    try:
+        return float(library.pesq(rate, clean, test, "wb"))
+    except library.NoUtterancesError:
+        raise _NoSpeech("PESQ finds no utterance in the reference") from None
+    except (library.PesqError, ValueError) as error:
+        raise Unmeasurable(f"the PESQ program failed ({error})") from None
+
+
+def _stoi(clean: Real, test: Real, rate: int) -> float:
+    import pystoi
+
+    with warnings.catch_warnings():
+        # pystoi would go on to return 1e-5.
+        warnings.filterwarnings("error", message="Not enough STFT frames")
+        try:
+            return float(pystoi.stoi(clean, test, rate))
+        except RuntimeWarning:
+            raise _NoSpeech(f"the reference holds less than the {_STOI_MIN_S} s of speech that it needs") from None
+
+
+def _in_pieces(
+    measure: Callable[[Real, Real, int], float], clean: Real, test: Real, rate: int, limit_s: float
+) -> float:
+    """The mean of `measure` over pieces of at most `limit_s`, each weighted by the reference's speech in it."""
+    if len(clean) <= limit_s * rate:
+        return measure(clean, test, rate)
+    size, active = segment_size(rate), voice_activity(clean, rate)
+    cuts = _cuts(segment_energy(clean, rate), int(limit_s / SEGMENT_S) - 1)
+    scores, weights = [], []
+    for start, stop in zip(cuts[:-1], cuts[1:], strict=True):
+        if not active[start:stop].any():
+            continue
+        try:
+            scores.append(measure(clean[start * size : stop * size], test[start * size : stop * size], rate))
+        except _NoSpeech:
+            continue
+        except Unmeasurable as error:  # leaving such a piece out would flatter the result
+            raise Unmeasurable(f"{error} from {start * SEGMENT_S:.1f} to {stop * SEGMENT_S:.1f} s") from None
+        weights.append(active[start:stop].sum())
+    if not scores:
+        raise Unmeasurable("no piece of the reference holds enough speech")
+    return float(np.average(scores, weights=weights))
+
+
+def _cuts(energy: Real, longest: int) -> list[int]:
+    """Segment numbers that cut a signal at its quietest moments, into pieces of `longest` / 3 to `longest`."""
+    loudness = np.convolve(energy, np.hanning(11), "same")  # over 0.2 s, to prefer a pause to the closure of a stop
+    cuts, end = [0], len(energy)
+    while end - cuts[-1] > longest:
+        first, last = cuts[-1] + longest // 2, min(cuts[-1] + longest, end - longest // 3)
+        cuts.append(last - int(np.argmin(loudness[last:first:-1])))
+    return [*cuts, end]

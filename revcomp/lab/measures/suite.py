@@ -1,0 +1,51 @@
+"""Several measures of speech quality in one call."""
+
+from collections.abc import Callable, Iterable
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .modulation import modulation_ratios
+from .perceptual import pesq, stoi
+from .prediction import cd_lpc, llr
+from .signals import Unmeasurable
+from .spectral import cd, fwsegsnr
+
+_INTRUSIVE: dict[str, Callable[[ArrayLike, ArrayLike, int], float]] = {
+    measure.__name__: measure for measure in (cd, cd_lpc, llr, fwsegsnr, pesq, stoi)
+}
+NON_INTRUSIVE = ("srmr", "srmr_norm")
+QUALITY = (*_INTRUSIVE, *NON_INTRUSIVE)
+
+
+def quality(
+    reference: ArrayLike | None, degraded: ArrayLike, rate: int, names: Iterable[str] = QUALITY
+) -> dict[str, float]:
+    """The named measures of two aligned (sample,) signals, with NaN for each one that has no value.
+
+    Without a reference only `srmr` and `srmr_norm` have one. `revcomp.score` also resamples and aligns.
+    """
+    return quality_with_reasons(reference, degraded, rate, names)[0]
+
+
+def quality_with_reasons(
+    reference: ArrayLike | None, degraded: ArrayLike, rate: int, names: Iterable[str] = QUALITY
+) -> tuple[dict[str, float], dict[str, str]]:
+    """The values of `quality`, and the reason for each NaN among them."""
+    values = dict.fromkeys([names] if isinstance(names, str) else names, np.nan)
+    if unknown := [name for name in values if name not in QUALITY]:
+        raise ValueError(f"unknown measure {unknown[0]!r}; choose from {', '.join(QUALITY)}")
+    reasons = {}
+    for name in (name for name in values if name in _INTRUSIVE):
+        try:
+            if reference is None:
+                raise Unmeasurable("there is no reference")
+            values[name] = _INTRUSIVE[name](reference, degraded, rate)
+        except Unmeasurable as error:
+            reasons[name] = str(error)
+    if ratios := [name for name in values if name in NON_INTRUSIVE]:
+        try:
+            values |= modulation_ratios(degraded, rate, ratios)
+        except Unmeasurable as error:
+            reasons |= dict.fromkeys(ratios, str(error))
+    return values, reasons
