@@ -1,0 +1,111 @@
+"""What each notebook has left in a run's folder. The summary, `claims.json` and the report are built from this."""
+
+import dataclasses
+import json
+import math
+import shutil
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from ..lab import resources
+from ..lab.files import atomic_path
+
+VERDICTS = ("reproduced", "not reproduced", "inconclusive")
+
+
+@dataclass
+class Record:
+    """One notebook's outputs. Paths are relative to the run's folder."""
+
+    name: str
+    profile: str = ""
+    title: str = ""
+    error: str | None = None
+    changed: dict[str, Any] = field(default_factory=dict)  # the parameters that differ from their defaults
+    provenance: dict[str, Any] = field(default_factory=dict)
+    files: list[str] = field(default_factory=list)
+    figures: dict[str, str] = field(default_factory=dict)  # name: caption
+    tables: dict[str, dict[str, Any]] = field(default_factory=dict)  # name: caption, columns and rows as text
+    audio: dict[str, str] = field(default_factory=dict)  # file: label
+    claims: list[dict[str, Any]] = field(default_factory=list)
+
+    def write(self, folder: Path) -> None:
+        write_text(folder / "records" / f"{self.name}.json", to_json(dataclasses.asdict(self), indent=1))
+
+    def new_file(self, folder: Path, relative: str) -> Path:
+        """Note a file as this notebook's, and return where to write it."""
+        if relative not in self.files:
+            self.files.append(relative)
+        return folder / relative
+
+
+def read_record(folder: Path, name: str) -> Record | None:
+    path = folder / "records" / f"{name}.json"
+    return Record(**json.loads(path.read_text("utf-8"))) if path.is_file() else None
+
+
+def read_records(folder: Path) -> list[Record]:
+    return [record for path in sorted(folder.glob("records/[!.]*.json")) if (record := read_record(folder, path.stem))]
+
+
+def set_aside(folder: Path, name: str) -> None:
+    """Move a notebook's earlier outputs to `previous/NAME`, so that they neither pass for new ones nor get lost."""
+    record = read_record(folder, name)
+    if record is None:
+        return
+    previous = folder / "previous" / name
+    if record.files and record.error is None:
+        shutil.rmtree(previous, ignore_errors=True)
+    for relative in record.files:
+        if record.error is not None:  # the pieces of a failed run must not displace the last whole one
+            (folder / relative).unlink(missing_ok=True)
+        elif (folder / relative).exists():
+            (previous / relative).parent.mkdir(parents=True, exist_ok=True)
+            (folder / relative).replace(previous / relative)
+    (folder / "records" / f"{name}.json").unlink()
+    write_claims(folder)
+
+
+def write_claims(folder: Path) -> None:
+    """Gather the claims of every notebook that has run in this folder into `claims.json`."""
+    claims = [
+        {**claim, "notebook": record.name, "profile": record.profile}
+        for record in read_records(folder)
+        if record.error is None
+        for claim in record.claims
+    ]
+    write_text(folder / "claims.json", to_json(claims, indent=1))
+
+
+def output_folder(out_dir: str | Path | None, profile: str) -> Path:
+    """The run's folder: `runs/PROFILE` in the working folder, or beside it if that is a checkout's `notebooks`."""
+    sources = resources.folder("notebooks").resolve()
+    if out_dir is None:
+        here = Path.cwd().resolve()
+        return (here.parent if here == sources else here) / "runs" / profile
+    folder = Path(out_dir).expanduser().resolve()
+    if folder in (sources, sources.parent):
+        raise ValueError(f"the output folder {out_dir} holds the source notebooks; choose another")
+    if folder.exists() and not folder.is_dir():
+        raise ValueError(f"the output folder {out_dir} is a file")
+    return folder
+
+
+def to_json(value: Any, indent: int | None = None) -> str:
+    """Strict JSON: arrays become lists, and numbers that are not finite become null."""
+
+    def plain(item: Any) -> Any:
+        item = item.tolist() if hasattr(item, "tolist") else item
+        if isinstance(item, dict):
+            return {str(key): plain(part) for key, part in item.items()}
+        if isinstance(item, list | tuple | range):
+            return [plain(part) for part in item]
+        return None if isinstance(item, float) and not math.isfinite(item) else item
+
+    return json.dumps(plain(value), indent=indent, ensure_ascii=False)
+
+
+def write_text(path: Path, text: str) -> None:
+    with atomic_path(path) as temporary:
+        temporary.write_text(text.rstrip("\n") + "\n", encoding="utf-8")

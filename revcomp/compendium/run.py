@@ -1,0 +1,224 @@
+"""`Run`: all that a notebook needs besides its experiment."""
+
+import base64
+import hashlib
+import html
+import re
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+import joblib
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import xarray as xr
+from IPython import get_ipython
+from IPython.display import DisplayHandle, display
+from matplotlib.figure import Figure
+from numpy.typing import ArrayLike
+from threadpoolctl import threadpool_limits
+
+from ..lab.files import atomic_path
+from . import inputs, media, plots, records, results, tables
+from .cache import Cached, fingerprint
+from .parameters import check_together, declared_in_session, require_known
+
+T = TypeVar("T")
+
+
+class Run:
+    """One execution of a notebook: its parameters, random numbers, workers, cache and outputs.
+
+    Parameters
+    ----------
+    name : the notebook's file name without the suffix, which also names its dataset
+    namespace : the notebook's `globals()`, after its `parameters` cell
+
+    Attributes
+    ----------
+    profile : "quick" or "paper"
+    seed : the root of all random numbers
+    dir : the folder that receives the outputs
+    parameters : every parameter's value, with the profile's values once `choose` has given them
+    """
+
+    def __init__(self, name: str, namespace: dict[str, Any]) -> None:
+        declared = declared_in_session(namespace)
+        if missing := [required for required in ("profile", "seed", "out_dir") if required not in declared]:
+            raise ValueError(f"the parameters cell of {name} must declare {', '.join(missing)}")
+        given = inputs.absolute({key: parameter.check(namespace[key]) for key, parameter in declared.items()})
+        check_together(given)
+        namespace.update(given)
+
+        self.name = name
+        self.profile: str = given["profile"]
+        self.seed: int = given["seed"]
+        self.dir = records.output_folder(given["out_dir"], self.profile)
+        self.parameters = dict(given)
+        self._given = given
+        paths = inputs.named_paths(given)
+        self._files = {path: inputs.digest(path) for _, path in paths}
+        self._inputs = {f"{key}: {Path(path).name}": self._files[path] for key, path in paths}
+
+        changed = {
+            key: value
+            for key, value in inputs.portable(given).items()
+            if key != "profile" and value != declared[key].check(declared[key].default)
+        }
+        records.set_aside(self.dir, name)
+        self._record = records.Record(name, self.profile, changed=changed)
+        self._record.write(self.dir)
+        plots.use_style()
+        threadpool_limits(1)  # sums in another order would make the results depend on the number of cores
+        settings = "".join(f", {key} = {value}" for key, value in changed.items() if key != "seed")
+        line = f"These outputs come from the {self.profile} profile, with seed {self.seed}{settings}."
+        _show(line, tables.plain_html(f"<em>{html.escape(line)}</em>"))
+
+    def choose(self, name: str, *, quick: T, paper: T) -> T:
+        """The user's value of a parameter or, if that is None, the profile's. The dataset records it."""
+        require_known(name, self._given, self.name)
+        value = self._given[name]
+        if value is None:
+            value = quick if self.profile == "quick" else paper
+        self.parameters[name] = value
+        return value
+
+    def rng(self, *keys: Any) -> np.random.Generator:
+        """Random numbers that depend on the seed and the keys alone, not on the order or the place of the calls."""
+        words = [repr(float(key)) if isinstance(key, int | float | np.number) else fingerprint(key) for key in keys]
+        return np.random.default_rng([self.seed, int.from_bytes(hashlib.sha256(" ".join(words).encode()).digest())])
+
+    def inputs(self, hashes: Mapping[str, str]) -> None:
+        """Add inputs, as names with their SHA-256, to the dataset's attributes."""
+        self._inputs.update(hashes)
+
+    def cached(self, function: Callable[..., T]) -> Callable[..., T]:
+        """The function with its results kept in the run's folder, where other notebooks find them too."""
+        return Cached(function, self.dir / "cache", self._files)
+
+    def map(self, function: Callable[..., T], arguments: Iterable[Sequence[Any]]) -> list[T]:
+        """`[function(*each) for each in arguments]`, spread over all cores with one thread each."""
+        calls = [joblib.delayed(function)(*each) for each in arguments]
+        progress = _Progress(len(calls))
+        values = []
+        # Without max_nbytes=None, large arrays reach the workers read-only, and numba compiles anew for those.
+        with joblib.parallel_config("loky", n_jobs=-1 if len(calls) > 1 else 1, inner_max_num_threads=1):
+            for value in joblib.Parallel(return_as="generator", max_nbytes=None)(calls):
+                values.append(value)
+                progress.show(len(values))
+        progress.clear()
+        return values
+
+    def save(self, dataset: xr.Dataset) -> xr.Dataset:
+        """Write the notebook's dataset with its provenance, and return it as read back from the disk."""
+        provenance = results.provenance(self.name, inputs.portable(self.parameters), self._inputs)
+        path = self._record.new_file(self.dir, f"data/{self.name}.nc")
+        results.save(dataset.assign_attrs(provenance), path)
+        self._record.provenance = provenance
+        self._record.write(self.dir)
+        return results.load(path)
+
+    def figure(
+        self, figure: Figure, name: str, caption: str = "", *, exact_width: bool = False, show: bool = True
+    ) -> None:
+        """Save a figure as PNG and PDF, marked with the profile, and show it.
+
+        With `exact_width` the margins are not trimmed, so the PDF is as wide as the figure: a column of a paper, say.
+        Such a PDF from the `paper` profile names the profile in its metadata only.
+        """
+        name, preview = _file_name(name), self.profile == "quick"
+        stamp = "revcomp, " + ("quick profile: a preview" if preview else "paper profile")
+        stamp += ", changed parameters" if self._record.changed else ""
+        png, pdf = media.render(figure, stamp, exact_width=exact_width, stamp_pdf=preview or not exact_width)
+        plt.close(figure)
+        self._record.figures[name] = caption
+        self._write(f"figures/{name}.png", png)
+        self._write(f"figures/{name}.pdf", pdf)
+        if show:
+            picture = base64.b64encode(media.shrink(png)).decode()
+            _display({"image/png": picture, "text/plain": f"Figure {name}"})
+            if caption:
+                _show(caption, tables.plain_html(f"<em>{html.escape(caption)}</em>"))
+
+    def audio(self, signal: ArrayLike, rate: int, label: str) -> None:
+        """Show a player, and keep the sound for the report. All examples play at the same loudness."""
+        sound = media.mp3(signal, rate)
+        file = f"audio/{self.name}_{_file_name(label)[:40]}_{fingerprint(label)[:6]}.mp3"
+        self._record.audio[file] = label
+        self._write(file, sound)
+        player = f'<audio controls src="data:audio/mpeg;base64,{base64.b64encode(sound).decode()}"></audio>'
+        _show(f"Sound: {label}", tables.plain_html(f"{html.escape(label)}<br>{player}"))
+
+    def table(
+        self, frame: pd.DataFrame, name: str, caption: str = "", *, formats: str | Mapping[str, str] | None = None
+    ) -> None:
+        """Show a table and save it as CSV and LaTeX. `formats` is a float format such as ".1f", or one a column."""
+        name, frame = _file_name(name), tables.flatten(frame)
+        columns, rows = list(frame.columns), tables.as_text(frame, formats)
+        marked = f"{caption} {tables.PREVIEW}".strip() if self.profile == "quick" else caption
+        self._record.tables[name] = {"caption": marked, "columns": columns, "rows": rows}
+        self._write(f"tables/{name}.csv", tables.to_csv(frame, self.profile).encode())
+        self._write(f"tables/{name}.tex", f"{tables.to_latex(columns, rows, marked)}\n".encode())
+        _show(f"Table {name}", tables.to_html(columns, rows, caption))
+
+    def claims(self, claims: Iterable[Any]) -> None:
+        """Show claims with their verdicts, and add them to `claims.json`."""
+        new = [claim.as_dict() for claim in claims]
+        if len({claim["id"] for claim in new}) < len(new):
+            raise ValueError(f"{self.name}: two claims have the same id")
+        self._record.claims = list({claim["id"]: claim for claim in self._record.claims + new}.values())
+        self._record.write(self.dir)
+        records.write_claims(self.dir)
+        _show("\n".join(f"{claim['id']}: {claim['verdict']}" for claim in new), tables.claims_to_html(new))
+
+    def note(self, markdown: str) -> None:
+        """Show prose whose numbers are computed."""
+        _display({"text/markdown": markdown, "text/plain": markdown})
+
+    def cache_key(self) -> tuple[str, int]:
+        """What a cached function depends on if it calls `rng`."""
+        return self.profile, self.seed
+
+    def _write(self, relative: str, content: bytes) -> None:
+        with atomic_path(self._record.new_file(self.dir, relative)) as temporary:
+            temporary.write_bytes(content)
+        self._record.write(self.dir)
+
+
+class _Progress:
+    """A bar that leaves nothing behind. Its metadata lets `revcomp reproduce` follow it from outside the kernel."""
+
+    def __init__(self, total: int) -> None:
+        self.total, self.shown = total, time.monotonic()
+        self.handle = DisplayHandle() if get_ipython() else None
+        if self.handle:
+            self.handle.display(self.bar(0), raw=True, metadata={"progress": [0, total]})
+
+    def bar(self, done: int) -> dict[str, str]:
+        return {"text/html": f'<progress value="{done}" max="{self.total}"></progress> {done} of {self.total}'}
+
+    def show(self, done: int) -> None:
+        if self.handle and time.monotonic() - self.shown > 0.25:
+            self.handle.update(self.bar(done), raw=True, metadata={"progress": [done, self.total]})
+            self.shown = time.monotonic()
+
+    def clear(self) -> None:
+        if self.handle:
+            self.handle.update({"text/plain": ""}, raw=True, metadata={"progress": [self.total, self.total]})
+
+
+def _display(bundle: dict[str, str]) -> None:
+    if get_ipython():
+        display(bundle, raw=True)
+    else:
+        print(bundle["text/plain"])
+
+
+def _show(text: str, markup: str) -> None:
+    _display({"text/plain": text, "text/html": markup})
+
+
+def _file_name(name: str) -> str:
+    return re.sub(r"[^\w-]+", "_", name).strip("_") or "unnamed"
