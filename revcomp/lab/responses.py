@@ -32,6 +32,7 @@ class Room:
     group, distance : labels shared by the conditions of one room, and "near" or "far" where that applies
     free_field : model the array by pure delays and Eq. (4), as the paper does; if false, by the response itself
     direct_window_s : half the width of the window that cuts out the direct sound
+    gains : (mic, 1), the factors that `equalised` has applied, if any
     """
 
     name: str
@@ -45,6 +46,7 @@ class Room:
     distance: str = ""
     free_field: bool = True
     direct_window_s: float = DIRECT_WINDOW_S
+    gains: Real | None = None
 
     @property
     def direct(self) -> Real:
@@ -87,12 +89,25 @@ class Room:
         """The condition as these microphones hear it, the first of them being the reference."""
         index = np.asarray(mics)
         positions = None if self.positions is None else self.positions[index]
-        return replace(self, response=self.response[index], arrivals=self.arrivals[index], positions=positions)
+        gains = None if self.gains is None else self.gains[index]
+        return replace(
+            self, response=self.response[index], arrivals=self.arrivals[index], positions=positions, gains=gains
+        )
 
     def equalised(self) -> Self:
         """With gains that give the direct sound one level at all microphones, as a steering of pure delays assumes."""
         level = np.linalg.norm(self.direct, axis=1, keepdims=True)
-        return replace(self, response=self.response * level[0] / level)
+        gains = level[0] / level
+        return replace(self, response=self.response * gains, gains=gains if self.gains is None else gains * self.gains)
+
+    def as_recorded(self) -> Self:
+        """With the gains that the microphones had."""
+        return self if self.gains is None else replace(self, response=self.response / self.gains, gains=None)
+
+    def with_direct_window(self, half_width_s: float) -> Self:
+        """With another window around the direct sound, and the gains that follow from it."""
+        room = replace(self, direct_window_s=half_width_s)
+        return room if self.gains is None else room.equalised()
 
 
 def analyse_response(

@@ -81,15 +81,15 @@ def simulated_room(
     return replace(room.equalised(), group=f"{t60:g} s", distance="near" if distance < 1 else "far")
 
 
-def reverb_rooms(*, equalise: bool = True) -> list[Room]:
-    """The 12 measured conditions of Braun et al.: 3 rooms × near (0.5 m) and far (2 m) × 2 angles."""
+def reverb_rooms() -> list[Room]:
+    """The 12 measured conditions of Braun et al.: 3 rooms × near (0.5 m) and far (2 m) × 2 angles, gains equalised."""
     rooms = []
     for path in corpus.fetch("reverb"):
         _, group, distance, angle = path.stem.split("_")
         response, rate = audio.read_audio(path)
         name = f"room {group[-1]}, {distance}, {angle[-1]}"
         room = analyse_response(name, response, rate, circular_array(), t60=REVERB_T60[group[-1]])
-        rooms.append(replace(room.equalised() if equalise else room, group=f"room {group[-1]}", distance=distance))
+        rooms.append(replace(room.equalised(), group=f"room {group[-1]}", distance=distance))
     return sorted(rooms, key=lambda room: (room.group, room.distance == "far", room.name))
 
 

@@ -186,13 +186,13 @@ class StationaryScene(Scene):
 
     @cached_property
     def model(self) -> Model:
-        """Steered `doa_offset_deg` off the source. Nothing decays here: `t60` is nominal, so that any estimator runs."""
+        """Steered `doa_offset_deg` off the source. T60 and DRR are nominal: they let temporal estimators run."""
         return Model(
             field.plane_wave(self.positions, self.stft.freqs, self.azimuth_deg + self.doa_offset_deg),
             field.diffuse_coherence(self.positions, self.stft.freqs),
             self.noise_matrix,
             t60=0.6,
-            drr_db=self.ddr_db,
+            drr_db=0.0,
             stft=self.stft,
         )
 

@@ -1,0 +1,199 @@
+"""The rooms, speech and estimators that a notebook's parameters ask for."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from itertools import product
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from ..algorithms.arrays import Real
+from ..algorithms.estimators import ESTIMATORS, INFO
+from ..algorithms.field import circular_array
+from ..algorithms.transform import Stft
+from ..lab import corpus, rooms
+from ..lab.array_file import read_array
+from ..lab.audio import read_audio
+from ..lab.corpus import Utterance
+from ..lab.files import sha256
+from ..lab.methods import ORACLES, Method, own_method, paper_method
+from ..lab.responses import Room
+from ..lab.scenes import SpeechScene, speech_scene
+from .labelled import with_units
+from .run import Run
+
+PAPERS_ELEVEN = [name for name, info in INFO.items() if info.in_paper]
+TEMPORAL = ["lrsv", "ctf"]
+COHERENCE_BASED = [name for name in PAPERS_ELEVEN if name not in TEMPORAL]
+STATIONARY = [name for name in COHERENCE_BASED if name != "em_estimated"]  # those of Sec. VIII-D
+LATER = [name for name in ESTIMATORS if name not in PAPERS_ELEVEN]
+
+QUICK_SPEAKERS = 4  # the other embedded speakers are left for fitting
+QUICK_SECONDS = 4.0
+
+
+class Study:
+    """Reads the parameters that the experiments share. Each is optional: a notebook declares those that it can use.
+
+    They are `estimators`, `own_estimators`, `beta`, `array`, `n_mics`, `radius_m`, `reference`, `responses`, `field`,
+    `t60`, `distance_m`, `room_size_m`, `speech`, `n_speakers`, `noise`, `noise_file`, `window_ms` and `hop_ms`.
+    """
+
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        hop_ms = self._given("hop_ms")
+        try:
+            self.stft = Stft.from_seconds(16000, self._given("window_ms", 32.0) / 1000, hop_ms and hop_ms / 1000)
+        except ValueError as error:
+            raise ValueError(f"parameters window_ms and hop_ms: {error}") from None
+        file = self._given("noise_file")
+        self._noise = read_audio(file, self.stft.rate)[0] if file else self._given("noise", "pink")
+        if file and not self._noise.any():
+            raise ValueError(f"{file}: the noise is silent")
+
+    def _given(self, name: str, default: Any = None) -> Any:
+        value = self.run.parameters.get(name)
+        return default if value is None else value
+
+    def methods(self, default: Sequence[str] = tuple(ESTIMATORS)) -> list[Method]:
+        """The chosen estimators with the paper's settings, followed by the user's own."""
+        methods = [paper_method(name, self.stft) for name in self._given("estimators", default)]
+        if (beta := self._given("beta")) is not None:
+            methods = [method.using(beta=beta) for method in methods]
+        methods += [own_method(spec) for spec in self._given("own_estimators", [])]
+        names = [method.name for method in methods]
+        if twice := {name for name in names if names.count(name) > 1}:
+            raise ValueError(f"two estimators are named {twice.pop()}: give each once, or rename one function")
+        return methods
+
+    def cached(self, score: Callable[..., Any]) -> Callable[..., Any]:
+        """`score(scene, method, ...)` through the cache.
+
+        A user's function bypasses it: no key could cover all the code and data that it may read.
+        """
+        stored = self.run.cached(score)
+        return lambda scene, method, **options: (score if method.own else stored)(scene, method, **options)
+
+    def positions(self) -> Real:
+        """(mic, 3) the user's array or a circle, with the reference microphone first."""
+        points = self._array()
+        return points[self._order(len(points))]
+
+    def rooms(self) -> list[Room]:
+        """The user's responses; else the measured rooms, or simulated ones if the profile or a parameter needs them."""
+        folder, array = self._given("responses"), self._given("array")
+        if folder:
+            found = rooms.folder_rooms(folder, rate=self.stft.rate)
+            if array:
+                points = read_array(array, channels=len(found[0].response))
+                found = [replace(room, positions=points, free_field=True).equalised() for room in found]
+        elif self.run.profile == "paper" and not any(map(self._given, ("array", "t60", "distance_m"))):
+            found = rooms.reverb_rooms()
+            self.run.inputs({path.name: sha256(path) for path in corpus.fetch("reverb")})
+        else:
+            found = self._simulated_rooms()
+        field = self._given("field", "auto")
+        if field == "free" and found[0].positions is None:
+            raise ValueError("parameter field is 'free', which needs the geometry: give array too")
+        if field == "measured":
+            found = [replace(room.as_recorded(), free_field=False) for room in found]
+        order = self._order(len(found[0].response))
+        if not isinstance(self._noise, str) and len(self._noise) != len(order):
+            raise ValueError(
+                f"{self._given('noise_file')} has {len(self._noise)} channels, but the responses have {len(order)}"
+            )
+        return [room.select(order) for room in found]
+
+    def _simulated_rooms(self) -> list[Room]:
+        t60 = self._given("t60")
+        asked = {"room": t60} if t60 else {f"room {number}": value for number, value in rooms.REVERB_T60.items()}
+        distances = self._given("distance_m", (0.5, 2.0))
+        cases = list(product(asked, distances))
+        simulate, size = self.run.cached(rooms.simulated_room), self._given("room_size_m", rooms.ROOM_SIZE_M)
+        found = self.run.map(
+            lambda *case: simulate(*case, size=tuple(size)),
+            [(asked[group], metres, self._array()) for group, metres in cases],
+        )
+        labels = {metres: {0.5: "near", 2.0: "far"}.get(metres, f"{metres:g} m") for metres in distances}
+        return [
+            replace(room, name=f"{group}, {labels[metres]}", group=group, distance=labels[metres])
+            for (group, metres), room in zip(cases, found, strict=True)
+        ]
+
+    def _array(self) -> Real:
+        file = self._given("array")
+        return read_array(file) if file else circular_array(self._given("n_mics", 8), self._given("radius_m", 0.1))
+
+    def _order(self, count: int) -> list[int]:
+        reference = self._given("reference", 0)
+        if reference >= count:
+            raise ValueError(f"parameter reference is {reference}, but the microphones are numbered 0 to {count - 1}")
+        return [reference, *(mic for mic in range(count) if mic != reference)]
+
+    def speech(self) -> list[Utterance]:
+        """The speakers to report on: the user's, VCTK's with the `paper` profile, or some of the embedded ones."""
+        if folder := self._given("speech"):
+            utterances = corpus.speech_folder(folder, self.stft.rate)
+        elif self.run.profile == "paper":
+            utterances = corpus.vctk_speech()
+        else:
+            length = round(QUICK_SECONDS * self.stft.rate)
+            utterances = [replace(one, signal=one.signal[:length]) for one in corpus.embedded_speech()[:QUICK_SPEAKERS]]
+        return self._noted(utterances[: self._given("n_speakers")])
+
+    def tuning_speech(self) -> list[Utterance]:
+        """Embedded speakers that `speech` never returns, to fit constants on."""
+        held_back = self.run.profile == "quick" and not self._given("speech")
+        return self._noted(corpus.embedded_speech()[QUICK_SPEAKERS if held_back else 0 :])
+
+    def _noted(self, utterances: list[Utterance]) -> list[Utterance]:
+        self.run.inputs({f"speech of {one.speaker}": one.sha256 for one in utterances})
+        return utterances
+
+    def scene(self, room: Room, utterance: Utterance, rsnr_db: float) -> SpeechScene:
+        """A speaker in a room. Its noise depends on the seed, the room's name and the speaker alone."""
+        noise = self._noise if isinstance(self._noise, str) else self._noise[self._order(len(self._noise))]
+        rng = self.run.rng(room.name, utterance.speaker)
+        return speech_scene(room, utterance.signal, rsnr_db=rsnr_db, rng=rng, noise=noise, config=self.stft)
+
+    def describe(self, conditions: Sequence[Room]) -> xr.Dataset:
+        """What was found in the responses, over `condition`, with the labels `room`, `distance` and `setting`."""
+        delays = [np.ptp(room.arrivals) / room.rate * 1000 for room in conditions]
+        variables = {
+            "given_t60_s": ("condition", [room.t60 for room in conditions]),
+            "measured_t60_s": ("condition", [room.measured_t60 for room in conditions]),
+            "room_drr_db": ("condition", [room.drr_db for room in conditions]),
+            "largest_delay_ms": ("condition", delays),
+            "latency_ms": self.stft.latency_s * 1000,
+        }
+        labels = {
+            "condition": [room.name for room in conditions],
+            "room": ("condition", [room.group for room in conditions]),
+            "distance": ("condition", [room.distance for room in conditions]),
+            "setting": ("condition", [f"{room.group}\n{room.distance}".strip() for room in conditions]),
+        }
+        return with_units(xr.Dataset(variables, labels))
+
+
+def conditions_table(results: xr.Dataset) -> pd.DataFrame:
+    """What `Study.describe` stored, for readers."""
+    columns = {
+        "given_t60_s": "T60 given to estimators (s)",
+        "measured_t60_s": "T60 measured (s)",
+        "room_drr_db": "DRR (dB)",
+        "largest_delay_ms": "largest delay (ms)",
+    }
+    return results[list(columns)].to_pandas()[list(columns)].rename(columns=columns)
+
+
+def versions_of(figure: str, results: xr.Dataset, papers: Sequence[str]) -> Iterator[tuple[str, list[str]]]:
+    """Names and estimators for a figure: the paper's own version, then one with the user's estimators, if any."""
+    present = [str(name) for name in results.estimator.values]
+    shown = [name for name in papers if name in present]
+    own = [name for name in present if name not in ESTIMATORS and name not in ORACLES]
+    if shown:
+        yield figure, shown
+    if own or not shown:
+        yield f"own_{figure}", shown + [name for name in present if name in LATER] + own
