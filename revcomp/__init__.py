@@ -3,21 +3,30 @@
 Signals are (mic, sample), spectra (mic, freq, frame) and PSDs (freq, frame).
 """
 
+from .algorithms.bias import compensate_bias
+from .algorithms.estimators import ESTIMATORS, estimate, estimate_joint
 from .algorithms.field import circular_array, diffuse_coherence, plane_wave, psd_matrix
 from .algorithms.ml_bench import MlBench, ml_bench
 from .algorithms.model import Model
 from .algorithms.transform import Stft, istft, stft
+from .algorithms.wiener import mwf, mwf_components
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "ESTIMATORS",
     "MlBench",
     "Model",
     "Stft",
     "circular_array",
+    "compensate_bias",
     "diffuse_coherence",
+    "estimate",
+    "estimate_joint",
     "istft",
     "ml_bench",
+    "mwf",
+    "mwf_components",
     "plane_wave",
     "psd_matrix",
     "stft",

@@ -1,0 +1,138 @@
+"""The eigenvalue estimator of Kodrasi and Doclo (2018), which came after Braun's comparison."""
+
+import numpy as np
+
+from ..arrays import Complex, Real
+from ..averages import project, read
+from ..basis import diagonal, full_basis, trace_of_product
+from ..inputs import forgetting_factor
+from ..jit import kernel
+from ..lanes import (
+    WIDTH,
+    Vector,
+    Vectors,
+    add_product,
+    any_lane,
+    conj,
+    decay_of,
+    inlined,
+    maximum,
+    power,
+    real,
+    smooth,
+    splat,
+    sqrt,
+    store,
+    where,
+    zeros,
+)
+from ..model import Model
+from .likelihood import LOADING
+
+
+def evd(
+    spectrum: Complex,
+    model: Model,
+    *,
+    beta: float | None = None,
+    time_constant_s: float | None = None,
+    loading: float = LOADING,
+) -> Real:
+    """The mean of all but the largest eigenvalue of Γ⁻¹(Φ̂y - Φv). It needs no steering vector."""
+    basis = full_basis(model, loading)
+    psd = _minor_mean(spectrum, basis.transform, basis.noise, forgetting_factor(model, beta, time_constant_s))
+    squared_trace = diagonal(model.coherence).sum(axis=1) ** 2
+    psd[trace_of_product(model.coherence, model.coherence) >= (1 - 1e-12) * squared_trace] = 0  # Γ has rank one
+    return psd
+
+
+@inlined
+def _tridiagonalise(a: Vectors, v: Vectors, p: Vectors, couplings: Vectors) -> None:
+    """Householder's reduction of the lower triangle `a`. It leaves the diagonal there, and |subdiagonal|² apart."""
+    size = len(a)
+    for c in range(size - 2):
+        norm = splat(0.0)
+        for i in range(c + 1, size):
+            v[i] = a[i, c]
+            norm += power(v[i])
+        couplings[c + 1] = norm
+        head = power(v[c + 1])
+        cross = sqrt(head * norm)
+        v[c + 1] = where(head > 1e-100, v[c + 1] * (1.0 + cross / head), sqrt(norm))
+        scale = where(norm > 1e-60, 1.0 / (norm + cross), 0.0)
+        for i in range(c + 1, size):
+            own = v[i]
+            row = real(a[i, i]) * own
+            for j in range(c + 1, i):
+                row = add_product(row, a[i, j], v[j])
+                p[j] = add_product(p[j], conj(a[i, j]), own)
+            p[i] = row
+        overlap = splat(0.0)
+        for i in range(c + 1, size):
+            overlap += real(conj(v[i]) * p[i])
+        for i in range(c + 1, size):
+            own = v[i]
+            other = scale * (0.5 * scale * overlap * own - p[i])
+            p[i] = other
+            for j in range(c + 1, i + 1):
+                a[i, j] = add_product(add_product(a[i, j], own, conj(p[j])), other, conj(v[j]))
+    couplings[size - 1] = power(a[size - 1, size - 2])
+
+
+@inlined
+def _largest_eigenvalue(a: Vectors, couplings: Vectors, moving: Vector) -> Vector:
+    """Laguerre's iteration on the characteristic polynomial. From the upper bound 1 it falls to the largest root."""
+    size = len(a)
+    x = splat(1.0)
+    for _ in range(60):
+        if not any_lane(moving):
+            break
+        value = splat(1.0)
+        slope = bend = last = last_slope = last_bend = splat(0.0)
+        for i in range(size):
+            gap = x - real(a[i, i])
+            bend, last_bend = gap * bend + 2.0 * slope - couplings[i] * last_bend, bend
+            slope, last_slope = gap * slope + value - couplings[i] * last_slope, slope
+            value, last = gap * value - couplings[i] * last, value
+        moving = moving & (value > 0.0) & (slope > 0.0)
+        scale = 1.0 / slope
+        newton = value * scale
+        step = size * newton / (1.0 + sqrt(maximum((size - 1) * (size - 1 - size * newton * bend * scale), 0.0)))
+        x = where(moving, x - step, x)
+        moving = moving & (step > 1e-9)
+    return x
+
+
+@kernel(error_model="numpy")
+def _minor_mean(spectrum: Complex, transform: Complex, noise: Real, beta: float) -> Real:
+    """The trace less the largest eigenvalue, over M - 1: no other eigenvalue is ever computed."""
+    mics, bins, frames = spectrum.shape
+    result = np.empty((bins, frames))
+    decay = decay_of(beta)
+    y, z, a, couplings = zeros((mics,), 0j), zeros((mics,), 0j), zeros((mics, mics), 0j), zeros((mics,), 0.0)
+    for k in range(bins):
+        s = zeros((mics, mics), 0j)
+        for n in range(0, frames, WIDTH):
+            read(spectrum, k, n, y)
+            mean = spread = splat(0.0)
+            for i in range(mics):
+                z[i] = project(transform, k, i, y)
+                for j in range(i):
+                    s[i, j] = smooth(z[i] * conj(z[j]), s[i, j], decay)
+                    spread += 2.0 * power(s[i, j])
+                s[i, i] = smooth(power(z[i]), real(s[i, i]), decay) + 0j
+                mean += (real(s[i, i]) - noise[k, i]) * (1 / mics)
+            for i in range(mics):
+                a[i, i] = s[i, i] - (noise[k, i] + mean)
+                spread += power(a[i, i])
+            # With the mean taken out, no eigenvalue exceeds this bound.
+            bound = sqrt(spread * ((mics - 1) / mics))
+            scale = where(bound > 0.0, 1.0 / bound, 0.0)
+            for i in range(mics):
+                a[i, i] *= scale
+                for j in range(i):
+                    a[i, j] = scale * s[i, j]
+            _tridiagonalise(a, y, z, couplings)
+            largest = bound * _largest_eigenvalue(a, couplings, (bound > 0.0) & (mean > 0.0))
+            store(result, (k, n), maximum(mean - largest * (1 / (mics - 1)), 0.0))
+    return result

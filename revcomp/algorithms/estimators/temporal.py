@@ -1,0 +1,227 @@
+"""Estimators that model how reverberation follows the speech in time, Braun et al. (2018), Sec. V.
+
+They work on each microphone alone and need no steering vector. Of Γ they use the diagonal, to divide it out.
+"""
+
+import math
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..arrays import Complex, Real
+from ..basis import diagonal, reciprocal
+from ..inputs import count, forgetting_factor, number
+from ..jit import kernel
+from ..lanes import (
+    WIDTH,
+    add_product,
+    conj,
+    decay_of,
+    load,
+    maximum,
+    power,
+    real,
+    smooth,
+    splat,
+    sqrt,
+    store,
+    where,
+    zeros,
+)
+from ..model import Model
+
+MAX_TAPS = 512
+# Constants of our reconstruction of the CTF estimator.
+TAPER_DB = 40.0  # by which the last tap's prior variance lies under the first one's
+INITIAL_VARIANCE = 0.1
+PROCESS_VARIANCE = 1e-4
+
+
+def reverberation_time(model: Model) -> Real:
+    """(freq,) T60 in seconds."""
+    if model.t60 is None:
+        raise ValueError("t60 is missing from the model, and the temporal estimators need it")
+    return np.full(len(model.steering), model.t60, np.float64)
+
+
+def onset_frames(model: Model, late_onset_s: float | None) -> int:
+    """N_D, the frames from the direct sound to the late reverberation: at least one, and one by default."""
+    if late_onset_s is None:
+        return 1
+    return max(1, round(number("late_onset_s", late_onset_s, 0, 60) / model.stft.hop_s))
+
+
+def decay_model(model: Model, kappa: str | float = "habets") -> tuple[Real, Real]:
+    """(freq,) the energy decay per hop, exp(-2αR), and κ of Eq. (55)."""
+    decay = 10 ** np.maximum(-6 * model.stft.hop_s / reverberation_time(model), -100)
+    if not isinstance(kappa, str):
+        return decay, np.full(len(decay), number("kappa", kappa, 1e-12, 1))
+    if kappa not in ("habets", "inverse_drr"):
+        raise ValueError(f"kappa must be 'habets', 'inverse_drr' or a number up to 1, got {kappa!r}")
+    if model.drr_db is None:
+        raise ValueError("drr_db is missing from the model: give it, or pass kappa=1 for the model that needs none")
+    inverse_drr = 10 ** (-np.clip(np.full(len(decay), model.drr_db, np.float64), -300, 300) / 10)
+    return decay, np.minimum(inverse_drr * ((1 - decay) / decay if kappa == "habets" else 1), 1)
+
+
+def mic_weights(model: Model) -> Real:
+    """(freq, mic) weights of the mean over microphones, Eq. (56), with the diagonal of Γ divided out."""
+    weights = reciprocal(diagonal(model.coherence))
+    return weights / np.maximum((weights > 0).sum(axis=1, keepdims=True), 1)
+
+
+def lrsv(
+    spectrum: Complex,
+    model: Model,
+    *,
+    beta: float | None = None,
+    time_constant_s: float | None = None,
+    late_onset_s: float | None = None,
+    kappa: Literal["habets", "inverse_drr"] | float = "habets",
+) -> Real:
+    """Late reverberant spectral variance from an exponential decay, Eqs. (55) and (56).
+
+    `kappa="habets"` is (1 - r) / (r DRR) for the decay r per hop, after Habets, Gannot and Cohen (2009);
+    `"inverse_drr"` is 1 / DRR, as Braun et al. word it. Both are limited to 1.
+    """
+    beta, onset = forgetting_factor(model, beta, time_constant_s), onset_frames(model, late_onset_s)
+    decay, share = decay_model(model, kappa)
+    pole = (1 - share) * decay
+    gain = share * decay**onset * reciprocal(1 - pole)
+    return _decay(spectrum, mic_weights(model), diagonal(model.noise), beta, pole, gain, onset)
+
+
+@kernel(error_model="numpy")
+def _decay(spectrum: Complex, weights: Real, noise: Real, beta: float, pole: Real, gain: Real, onset: int) -> Real:
+    """Eq. (55) is linear after the floor at 0, so it runs once, on the mean over microphones."""
+    mics, bins, frames = spectrum.shape
+    result = np.zeros((bins, frames))
+    decay = decay_of(beta)
+    for k in range(bins):
+        powers, tail, room = zeros((mics,), 0.0), splat(0.0), decay_of(pole[k])
+        for n in range(0, frames - onset, WIDTH):
+            excess = splat(0.0)
+            for m in range(mics):
+                powers[m] = smooth(power(load(spectrum, (m, k, n))), powers[m], decay)
+                excess += weights[k, m] * maximum(powers[m] - noise[k, m], 0.0)
+            tail = smooth(excess, tail, room)
+            store(result, (k, n + onset), gain[k] * tail)
+    return result
+
+
+def ctf(
+    spectrum: Complex,
+    model: Model,
+    *,
+    beta: float | None = None,
+    time_constant_s: float | None = None,
+    late_onset_s: float | None = None,
+    taps: int | None = None,
+) -> Real:
+    """A Kalman filter for the convolutive transfer function, Eqs. (57), (58) and (56). This is a reconstruction.
+
+    Sec. V-B gives the structure only: the Wiener stage, the step limit and the constants are ours, so results need
+    not equal the paper's. `taps` is L, by default the frames in T60. The filter runs in single precision.
+    """
+    beta, onset = forgetting_factor(model, beta, time_constant_s), onset_frames(model, late_onset_s)
+    mics, bins, frames = spectrum.shape
+    if taps is None:
+        lengths = np.maximum(np.ceil(reverberation_time(model) / model.stft.hop_s - 1e-9), 1)
+        if lengths.max() > MAX_TAPS:
+            raise ValueError(f"t60 spans {lengths.max():g} frames, and ctf has at most {MAX_TAPS} taps: set taps")
+    else:
+        lengths = np.full(bins, count("taps", taps, 1, MAX_TAPS))
+    weights, noise = mic_weights(model), diagonal(model.noise)
+    result = np.zeros((bins, frames))
+    for first in range(0, mics * bins, WIDTH):  # the lanes hold pairs of bin and microphone
+        k, m = np.divmod(np.minimum(np.arange(first, first + WIDTH), mics * bins - 1), mics)
+        series = spectrum[m, k]
+        level = _level(series, noise[k, m])
+        lag = np.arange(lengths[k].max())[:, None]
+        taper = np.where(lag < lengths[k], 10 ** (-TAPER_DB / 10 * lag / lengths[k]), 0).astype(np.float32)
+        scaled = np.ascontiguousarray(series.T * (1 / level), np.complex64)
+        late = _kalman(scaled, (noise[k, m] / level**2).astype(np.float32), taper, onset)
+        _add_average(late, (weights[k, m] * level**2)[: mics * bins - first], k, beta, result)
+    return result
+
+
+@kernel(error_model="numpy")
+def _level(series: Complex, noise: Real) -> Real:
+    """(lane,) divisors that bring each series (lane, frame) and its noise just under 1, for single precision.
+
+    Each is the first magnitude times a power of two. So rounding depends neither on the level nor on later frames.
+    """
+    level = np.ones(len(series))
+    for lane in range(len(series)):
+        first, peak = 0.0, noise[lane]
+        for value in series[lane]:
+            energy = value.real**2 + value.imag**2
+            first, peak = first if first > 1e-150 else energy, max(peak, energy)
+        first = first if first > 1e-150 else 1.0
+        if peak > 0:
+            level[lane] = math.sqrt(first) * 2.0 ** np.ceil(0.5 * np.log2(peak / first))
+    return level
+
+
+@kernel(error_model="numpy")
+def _kalman(
+    series: NDArray[np.complex64], noise: NDArray[np.float32], taper: NDArray[np.float32], onset: int
+) -> NDArray[np.float32]:
+    """(frame, lane) power of the predicted late reverberation of series (frame, lane), for a taper (tap, lane).
+
+    The covariance P is kept as a triangle and walked once a frame: the last frame's update P - g gᴴ is applied on
+    the way to this frame's u = P s*.
+    """
+    frames, taps = len(series), len(taper)
+    zero, complex_zero = np.float32(0), np.complex64(0)
+    result = np.empty((frames, WIDTH), np.float32)
+    h, s = zeros((taps,), complex_zero), zeros((taps,), complex_zero)
+    u, g = zeros((taps,), complex_zero), zeros((taps,), complex_zero)
+    variances, triangle = zeros((taps,), zero), zeros((taps * (taps - 1) // 2 + 1,), complex_zero)
+    for i in range(taps):
+        variances[i] = INITIAL_VARIANCE * load(taper, (i, 0))
+    phi_v = maximum(load(noise, (0,)), 1e-24)
+    for n in range(frames):
+        early = late = splat(complex_zero)
+        at = np.uint64(0)
+        for i in range(taps):
+            variances[i] = maximum(variances[i] - power(g[i]), 0.0) + PROCESS_VARIANCE * load(taper, (i, 0))
+            past, step = conj(s[i]), -g[i]
+            row, column = variances[i] * past, splat(complex_zero)
+            for j in range(i):
+                entry = add_product(triangle[at], step, conj(g[j]))
+                triangle[at] = entry
+                row, column = column, add_product(row, entry, conj(s[j]))  # two sums in turn hide the latency
+                u[j] = add_product(u[j], conj(entry), past)
+                at += np.uint64(1)
+            u[i] = row + column
+            if i + 1 < onset:
+                early = add_product(early, h[i], s[i])
+            else:
+                late = add_product(late, h[i], s[i])
+        store(result, (n, 0), power(late))
+
+        error = load(series, (n, 0)) - early - late
+        phi_x = 0.5 * (power(s[0]) + maximum(power(error) - phi_v, 0.0))
+        speech = error * (phi_x / (phi_x + phi_v))
+        doubt = splat(zero)
+        for i in range(taps):
+            doubt += real(s[i] * u[i])
+        scale = 1.0 / sqrt(maximum(doubt, 0.0) + maximum(phi_x + phi_v, power(error)))
+        for i in range(taps - 1, -1, -1):
+            gain = u[i] * scale
+            g[i] = where(power(gain) > 1e-24, gain, 0.0)  # here and below: stay clear of subnormal numbers
+            h[i] = add_product(h[i], g[i], error * scale)
+            s[i] = s[i - 1] if i else where(power(speech) > 1e-20, speech, 0.0)
+    return result
+
+
+@kernel(error_model="numpy")
+def _add_average(late: NDArray[np.float32], weights: Real, bins: NDArray[np.intp], beta: float, result: Real) -> None:
+    """Add the weighted recursive average of each lane of `late` (frame, lane) to its bin's row of `result`."""
+    average = np.zeros(len(weights))
+    for n in range(len(late)):
+        for lane in range(len(weights)):
+            average[lane] = beta * average[lane] + (1 - beta) * late[n, lane]
+            result[bins[lane], n] += weights[lane] * average[lane]

@@ -1,0 +1,118 @@
+"""The checks that spectra, PSDs and options pass on their way into the estimators and the Wiener filter."""
+
+from numbers import Integral
+from numbers import Real as Number
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from .arrays import Complex, Real
+from .model import Model
+from .transform import BRAUN_STFT
+
+BETA = 0.73  # Braun et al. (2018), Sec. VIII-A, at their hop of 16 ms
+DEAD = 1e-14  # a channel with less than this share of the strongest one's energy carries nothing
+
+
+def read_only(array: NDArray) -> NDArray:
+    """A view that cannot be written to. Kernels are compiled once, for such views."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+def as_spectrum(spectrum: ArrayLike, model: Model, name: str = "spectrum") -> tuple[Complex, Real]:
+    """Return a read-only (mic, freq, frame) spectrum that fits the model, and the energy (mic,) of its channels."""
+    if not isinstance(model, Model):
+        raise ValueError(f"model must be a revcomp.Model, got {type(model).__name__}")
+    values = np.asarray(spectrum)
+    if values.dtype.kind not in "cfiu":
+        raise ValueError(f"{name} must hold numbers, got {values.dtype}")
+    mics, bins = model.steering.T.shape
+    if values.ndim == 2 and mics == 1:
+        values = values[None]
+    if values.ndim != 3 or values.shape[:2] != (mics, bins) or values.size == 0:
+        raise ValueError(
+            f"{name} must have the layout (mic, freq, frame) with the model's {mics} microphones and {bins} bins "
+            f"and at least one frame, got shape {np.shape(spectrum)}"
+        )
+    values = np.ascontiguousarray(values, np.complex128)
+    energy = np.array([np.vdot(channel, channel).real for channel in values])
+    if not energy.max() < 1e120:
+        mic, k, n = np.unravel_index(np.abs(values).argmax(), values.shape)
+        raise ValueError(
+            f"{name} must be finite and below 1e50, and holds {values[mic, k, n]} in channel {mic}, bin {k}, frame {n}"
+        )
+    return read_only(values), energy
+
+
+def distinct_mics(spectrum: Complex | Real, energy: Real) -> list[int]:
+    """The channels that are neither dead nor a copy of an earlier one; all of them in total silence."""
+    kept: list[int] = []
+    for mic in np.flatnonzero(energy > DEAD * energy.max()):
+        twins = (other for other in kept if abs(energy[other] - energy[mic]) <= 1e-9 * energy[mic])
+        if not any(np.array_equal(spectrum[other], spectrum[mic]) for other in twins):
+            kept.append(int(mic))
+    return kept or list(range(len(spectrum)))
+
+
+def usable(spectrum: ArrayLike, model: Model) -> tuple[Complex, Model, list[int]]:
+    """The checked spectrum and its model without dead and duplicated microphones, and the indices that remain.
+
+    Such channels contradict the model: left in, they pull a likelihood to φd = 0 and let direct sound past a
+    blocking matrix.
+    """
+    values, energy = as_spectrum(spectrum, model)
+    mics = distinct_mics(values, energy)
+    if len(mics) == len(values):
+        return values, model, mics
+    return read_only(values[mics]), model.select(mics), mics
+
+
+def as_psd(psd: ArrayLike, spectrum: Complex, name: str = "psd", *, floor: bool = False) -> Real:
+    """Return a real, finite (freq, frame) PSD for the spectrum. Negative values are an error, or 0 with `floor`."""
+    values = np.asarray(psd)
+    if values.shape != spectrum.shape[1:]:
+        raise ValueError(f"{name} must have the shape (freq, frame) = {spectrum.shape[1:]}, got {values.shape}")
+    if values.dtype.kind not in "fiu":
+        raise ValueError(f"{name} must hold real numbers, got {values.dtype}")
+    values = np.ascontiguousarray(values, np.float64)
+    if not np.isfinite(values).all():
+        k, n = np.argwhere(~np.isfinite(values))[0]
+        raise ValueError(f"{name} holds NaN or infinity, first in bin {k}, frame {n}")
+    if floor:
+        return np.maximum(values, 0.0)
+    if values.min() < 0:
+        raise ValueError(f"{name} must not be negative, got {values.min()}")
+    return read_only(values)
+
+
+def number(name: str, value: object, low: float = -np.inf, high: float = np.inf) -> float:
+    """Return an option as a finite float from `low` to `high`."""
+    if isinstance(value, bool) or not isinstance(value, Number) or not np.isfinite(float(value)):
+        raise ValueError(f"{name} must be a finite number, got {value!r}")
+    if not low <= float(value) <= high:
+        limits = f"be at least {low:g}" if high == np.inf else f"lie between {low:g} and {high:g}"
+        raise ValueError(f"{name} must {limits}, got {value!r}")
+    return float(value)
+
+
+def count(name: str, value: object, low: int, high: int) -> int:
+    """Return an option as a whole number from `low` to `high`."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
+        raise ValueError(f"{name} must be a whole number from {low} to {high}, got {value!r}")
+    return int(value)
+
+
+def forgetting_factor(model: Model, beta: float | None, time_constant_s: float | None) -> float:
+    """β of the recursive averages, from either option. By default the paper's memory is kept at any hop."""
+    if beta is not None and time_constant_s is not None:
+        raise ValueError("beta and time_constant_s set the same thing: give one of them")
+    if time_constant_s is not None:
+        seconds = number("time_constant_s", time_constant_s, 0, 3600)
+        return float(np.exp(-model.stft.hop_s / seconds)) if seconds else 0.0
+    if beta is None:
+        return BETA ** (model.stft.hop_s / BRAUN_STFT.hop_s)
+    if number("beta", beta, 0, 1) == 1:
+        raise ValueError("beta must be below 1, or the average never moves")
+    return float(beta)
