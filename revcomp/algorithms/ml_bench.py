@@ -1,14 +1,94 @@
-"""ML-BENCH: blind equalisation and channel identification, Schmid, Malik and Enzner (2012)."""
+"""ML-BENCH: blind equalisation and channel identification, after Schmid, Malik and Enzner (ICASSP 2012).
+
+Each frame is equalised with the current channel estimates (M-step), and the result then drives a Kalman filter
+that improves them (E-step). Equation numbers are the paper's. What it leaves open is collected in `Choices`.
+
+    paper   M      R     L      A            w_i        P_i        Ψ_n      ŝ
+    here    size   hop   taps   transition   channels   variance   _noise   speech
+"""
+
+from dataclasses import dataclass, fields
+from typing import Literal, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.fft import irfft, next_fast_len, rfft
 
-from .arrays import Real, as_signal
+from .arrays import MAX_MICS, Complex, Real, as_signal
+
+HOP_S = 0.032  # R = 512 at 16 kHz. Constants that count in frames therefore hold at every rate.
+MAX_FILTER_S = 1.0
+MAX_SAMPLE = 1e100  # squares of spectra must stay finite
+ANCHOR_STEP = 0.03  # share of the phase error that the anchor removes in each frame
+ANCHOR_DECAY_S = 0.0125  # the anchor's weight on a tap falls by 1/e in this time
+LEVEL_MEMORY = 0.997  # a frame; about 10 s
+DEAD_POWER = 0.01  # a reference with less than this share of the mean power counts as dead
+_TINY = 1e-300
+
+
+@dataclass(frozen=True)
+class Choices:
+    """What the paper leaves open. The defaults are our reading; notebook 06 measures each alternative.
+
+    Attributes
+    ----------
+    start : which channels begin as an impulse; the others begin at zero
+    start_variance : summed variance at the start, relative to the summed power of the channels
+    lead_s : delay of that impulse, which leaves room for microphones that hear the talker before the reference
+    input_frame : whether (33) sees the last M samples, or R samples behind zeros as in (9)
+    speech_frame : whether the index τ-1 in (23) to (26) means this frame, equalised with the previous channels,
+        or the previous frame
+    constrain_equaliser, constrain_update : cut the filters in (33), and the correction in (25), to L taps
+    process_noise : Ψ_Δ is 1 - A² times a channel's power: the mean over the microphones, or its own
+    noise_error, noise_smoothing : Ψ_n averages the error after or before the update, with this memory a frame
+    normalisation : how the denominator of (34) is brought to one; "none" divides by it instead
+    anchor : what holds the phase that all channels share, which the signals do not determine
+    skip_silence : do not adapt to digital silence
+    match_level : give the output the running power of the reference microphone
+    """
+
+    start: Literal["reference", "all"] = "reference"
+    start_variance: float = 1.0
+    lead_s: float = 0.003
+    input_frame: Literal["full", "padded"] = "full"
+    speech_frame: Literal["current", "previous"] = "current"
+    constrain_equaliser: bool = True
+    constrain_update: bool = True
+    process_noise: Literal["shared", "own"] = "shared"
+    noise_error: Literal["posterior", "prior"] = "posterior"
+    noise_smoothing: float = 0.5
+    normalisation: Literal["per_bin", "overall", "none"] = "per_bin"
+    anchor: Literal["sparse", "reference", "none"] = "sparse"
+    skip_silence: bool = True
+    match_level: bool = True
+
+    def __post_init__(self) -> None:
+        for field in fields(self):
+            value, allowed = getattr(self, field.name), get_args(field.type)
+            if allowed and value not in allowed:
+                raise ValueError(f"{field.name} must be one of {', '.join(allowed)}, got {value!r}")
+        if not 0 < self.start_variance < np.inf:
+            raise ValueError(f"start_variance must be positive and finite, got {self.start_variance}")
+        if not 0 <= self.lead_s <= MAX_FILTER_S:
+            raise ValueError(f"lead_s must be from 0 to {MAX_FILTER_S:g} s, got {self.lead_s}")
+        if not 0 <= self.noise_smoothing < 1:
+            raise ValueError(f"noise_smoothing must be at least 0 and below 1, got {self.noise_smoothing}")
+
+
+_OUR_READING = Choices()
 
 
 class MlBench:
-    """Online ML-BENCH: `process` takes (mic, sample) blocks of any size and `flush` ends the stream."""
+    """Online ML-BENCH. Give `process` blocks of any size, then call `flush`; see `ml_bench` for the parameters.
+
+    The returned pieces, joined, equal `ml_bench` of the whole signal.
+
+    Attributes
+    ----------
+    latency : the output never trails the input by more than this many samples (61 ms by default)
+    channels : (mic, freq), posterior mean of the channels, at `freqs`
+    variance : (mic, freq), their posterior variance
+    """
 
     def __init__(
         self,
@@ -18,64 +98,224 @@ class MlBench:
         reference: int = 0,
         transition: float = 0.9997,
         filter_s: float = 0.032,
+        choices: Choices = _OUR_READING,
     ) -> None:
-        if n_mics < 2:
-            raise ValueError(f"ml_bench needs at least 2 microphones, got {n_mics}")
-        self.hop = next_fast_len(round(0.032 * rate), real=True)
+        if not 2 <= n_mics <= MAX_MICS:
+            raise ValueError(f"ml_bench needs at least 2 microphones (and at most {MAX_MICS}), got {n_mics}")
+        if not 1000 <= rate <= 384000:
+            raise ValueError(f"rate must be from 1000 to 384000 Hz, got {rate}")
+        if not isinstance(reference, int | np.integer) or not 0 <= reference < n_mics:
+            raise ValueError(f"reference must be a microphone from 0 to {n_mics - 1}, got {reference!r}")
+        if not 0 < transition <= 1:
+            raise ValueError(f"transition (the paper's A) must be above 0 and at most 1, got {transition}")
+        if not (shortest := choices.lead_s + 0.001) <= filter_s <= MAX_FILTER_S:
+            raise ValueError(f"filter_s must be from {shortest:g} to {MAX_FILTER_S:g} s, got {filter_s}")
+        self.n_mics, self.reference, self.transition, self.choices = n_mics, reference, transition, choices
+        self.hop = next_fast_len(round(HOP_S * rate), real=True)
         self.size = next_fast_len(self.hop + round(filter_s * rate), real=True)
-        self.taps, self.lead = self.size - self.hop, round(0.003 * rate)
+        self.taps = self.size - self.hop
+        self.lead = round(choices.lead_s * rate)
         self.latency = self.size - self.lead - 1
-        self.transition = transition
-        bins = np.arange(self.size // 2 + 1)
-        self.channels = np.zeros((n_mics, len(bins)), complex)
-        self.channels[reference] = np.exp(-2j * np.pi * bins * self.lead / self.size) / np.sqrt(2)
-        self.variance = np.full(self.channels.shape, 0.5 / n_mics)
+        self.freqs = np.fft.rfftfreq(self.size, 1 / rate)
+
+        self._impulse = np.exp(-2j * np.pi * self.freqs * self.lead / rate)
+        # The direct sound of any microphone lies within `lead` taps of the reference's.
+        self._earliness = np.exp(-np.maximum(np.arange(self.taps) - 2 * self.lead, 0) / (ANCHOR_DECAY_S * rate))
+        self._start(reference)
         self._noise: Real | None = None
-        self._buffer = np.zeros((n_mics, self.taps))
-        self._skip, self._owed = self.taps - self.lead, 0
+        self._last_speech = np.zeros(len(self.freqs), np.complex128)
+        self._input_energy = self._output_energy = 0.0
+        self._heard = self._ended = False
+        self._pending = np.zeros((n_mics, self.taps))
+        self._to_drop = self.taps - self.lead  # output that lies before the start of the input
+        self._owed = 0
+
+    @property
+    def responses(self) -> Real:
+        """(mic, tap) channels in time. They match the room's early response only up to a filter common to all."""
+        return irfft(self.channels, self.size)[:, : self.taps]
 
     def process(self, block: ArrayLike) -> Real:
-        """Take (mic, sample) and return the output samples that are ready."""
-        block = np.asarray(block, float)
-        self._buffer = np.concatenate([self._buffer, block], axis=1)
-        pieces = [np.zeros(0)]
-        while self._buffer.shape[1] >= self.size:
-            pieces.append(self._step(self._buffer[:, : self.size]))
-            self._buffer = self._buffer[:, self.hop :]
-        output = np.concatenate(pieces)
-        output, self._skip = output[self._skip :], max(self._skip - len(output), 0)
-        self._owed += block.shape[1] - len(output)
+        """Take the next (mic, sample) block, and return the (sample,) output that it completes, which may be none."""
+        samples = self._checked(block)
+        output = self._advance(samples)
+        self._owed += samples.shape[1] - len(output)
         return output
 
     def flush(self) -> Real:
-        """Return the rest of the output."""
-        owed = self._owed
-        return self.process(np.zeros((len(self.channels), self.size)))[:owed]
+        """End the stream, and return the (sample,) rest of the output."""
+        self._ended = True
+        owed, self._owed = self._owed, 0
+        return self._advance(np.zeros((self.n_mics, self.latency)))[:owed]
+
+    def _checked(self, block: ArrayLike) -> Real:
+        samples = np.asarray(block)
+        if self._ended:
+            raise ValueError("the stream has been flushed; make a new MlBench for the next signal")
+        if samples.dtype.kind not in "fiu":
+            raise ValueError(f"block must hold real numbers, got {samples.dtype}")
+        if samples.ndim != 2 or len(samples) != self.n_mics:
+            raise ValueError(f"block must have the layout (mic, sample) with {self.n_mics} rows, got {samples.shape}")
+        samples = samples.astype(np.float64, copy=False)
+        if not (usable := np.abs(samples) <= MAX_SAMPLE).all():
+            mic, sample = np.argwhere(~usable)[0]
+            raise ValueError(f"channel {mic} holds {samples[mic, sample]}; samples must lie within ±{MAX_SAMPLE:g}")
+        return samples
+
+    def _advance(self, samples: Real) -> Real:
+        """Run every frame that `samples` completes."""
+        pending = np.concatenate([self._pending, samples], axis=1)
+        count = (pending.shape[1] - self.taps) // self.hop
+        output = np.empty(count * self.hop)
+        for start in range(0, len(output), self.hop):
+            output[start : start + self.hop] = self._step(pending[:, start : start + self.size])
+        self._pending = pending[:, len(output) :].copy()
+        drop = min(self._to_drop, len(output))
+        self._to_drop -= drop
+        return output[drop:]
 
     def _step(self, frame: Real) -> Real:
-        size, taps, ratio = self.size, self.taps, self.hop / self.size
-        speech = (rfft(irfft(self.channels, size)[:, :taps], size).conj() * rfft(frame)).sum(0)
-        if frame[:, taps:].any():
-            power = abs(speech) ** 2
-            variance = self.variance + (1 - self.transition**2) * abs(self.channels) ** 2
-            channels = self.transition * self.channels
-            residual = frame - irfft(speech * channels, size)
-            residual[:, :taps] = 0
-            error = rfft(residual)
-            if self._noise is None:
-                self._noise = abs(error) ** 2 + ratio * power * variance
-            step = variance / (power * variance + self._noise / ratio + 1e-100)
-            channels += step * speech.conj() * error
-            shrink = 1 - ratio * step * power
-            variance *= shrink
-            self._noise = 0.8 * self._noise + 0.2 * (abs(shrink * error) ** 2 + ratio * power * variance)
-            norm = (abs(channels) ** 2 + variance).sum(0)
-            self.channels, self.variance = channels / np.sqrt(norm), variance / norm
-        return irfft(speech, size)[: self.hop] / np.sqrt(len(frame))
+        """One iteration of Fig. 1: (mic, size) samples in, (hop,) samples out."""
+        silent = not frame[:, self.taps :].any()
+        if not self._heard and not silent:
+            self._heard = True
+            if (mic := self._live_reference(frame)) != self.reference:
+                self._start(mic)
+        responses = self.responses
+        filters = rfft(responses, self.size) if self.choices.constrain_equaliser else self.channels
+        speech = self._m_step(frame, filters)
+        if not self._ended and not (silent and self.choices.skip_silence):
+            self._e_step(frame, speech if self.choices.speech_frame == "current" else self._last_speech)
+            self._normalise()
+            self._anchor(responses, filters)
+        self._last_speech = speech
+        # The equaliser is a matched filter and looks ahead, so the first samples are those free of wrap-around.
+        output = irfft(speech, self.size)[: self.hop]
+        return self._match_level(output, frame) if self.choices.match_level else output
+
+    def _start(self, mic: int) -> None:
+        """Begin with an equaliser that passes microphone `mic`, and with the denominator of (34) at one."""
+        weights = np.eye(self.n_mics)[mic] if self.choices.start == "reference" else np.ones(self.n_mics)
+        total = 1 + self.choices.start_variance
+        self.channels: Complex = np.outer(np.sqrt(weights / weights.sum() / total), self._impulse)
+        self.variance: Real = np.full(self.channels.shape, self.choices.start_variance / total / self.n_mics)
+
+    def _m_step(self, frame: Real, filters: Complex) -> Complex:
+        """Multichannel equalisation, (33) and (34): the (freq,) spectrum of the speech in this frame."""
+        observed = rfft(frame) if self.choices.input_frame == "full" else self._newest_block(frame.copy())
+        speech = (filters.conj() * observed).sum(axis=0)
+        return speech / self._denominator() if self.choices.normalisation == "none" else speech
+
+    def _e_step(self, frame: Real, speech: Complex) -> None:
+        """Channel identification, (21) to (26): one Kalman update of every bin of every channel."""
+        a, share, choices = self.transition, self.hop / self.size, self.choices
+        speech_power = _power(speech)
+        channel_power = _power(self.channels) + self.variance
+        if choices.process_noise == "shared":  # lets a microphone that was dead be learnt again
+            channel_power = channel_power.mean(axis=0)
+
+        channels = a * self.channels  # (21)
+        variance = a**2 * self.variance + (1 - a**2) * channel_power  # (22)
+        error = self._newest_block(frame - irfft(speech * channels, self.size))  # (24)
+        error_power = _power(error)
+        if self._noise is None:
+            self._noise = error_power + share * speech_power * variance
+        step = variance / (speech_power * variance + self._noise / share + _TINY)  # (23)
+        correction = step * speech.conj() * error
+        if choices.constrain_update:
+            correction = rfft(irfft(correction, self.size)[:, : self.taps], self.size)
+        shrink = 1 - share * step * speech_power
+        self.channels = channels + correction  # (25)
+        self.variance = shrink * variance  # (26)
+
+        if choices.noise_error == "posterior":  # with T ≈ R/M, the update shrinks the error as it does the variance
+            error_power *= shrink**2
+        expected = error_power + share * speech_power * self.variance
+        self._noise += (1 - choices.noise_smoothing) * (expected - self._noise)
+
+    def _newest_block(self, frame: Real) -> Complex:
+        """F Q Qᵀ of (9): the spectrum of (mic, size) samples after zeroing, in place, all but the last `hop`."""
+        frame[:, : self.taps] = 0
+        return rfft(frame)
+
+    def _denominator(self) -> Real:
+        """(freq,) common term of the equaliser (34)."""
+        return (_power(self.channels) + self.variance).sum(axis=0)
+
+    def _normalise(self) -> None:
+        """Fix the magnitude that channels and speech could trade, by scaling the denominator of (34) to one."""
+        if self.choices.normalisation != "none":
+            denominator = self._denominator()
+            scale = 1 / (denominator if self.choices.normalisation == "per_bin" else denominator.mean())
+            self.channels *= np.sqrt(scale)
+            self.variance *= scale
+
+    def _anchor(self, responses: Real, filters: Complex) -> None:
+        """Fix the phase that channels and speech could trade. This step is ours.
+
+        An all-pass applied to every channel, and its inverse to the speech, explains the microphones equally well.
+        Left alone it drifts, and smears the output. Of all those candidates, a room's responses are the ones made
+        of a few early peaks. So each bin is turned a little towards the phase at which the channels agree best
+        with their own early peaks. The turn is the same for all microphones, and leaves their ratios as they are.
+        """
+        if self.choices.anchor == "sparse":
+            threshold = np.sqrt(np.mean(responses**2))
+            peaks = (responses - responses.clip(-threshold, threshold)) * self._earliness
+            agreement = (filters.conj() * rfft(peaks, self.size)).sum(axis=0)
+        elif self.choices.anchor == "reference":
+            agreement = filters[self.reference].conj() * self._impulse
+        else:
+            return
+        turn = ANCHOR_STEP * np.angle(agreement)
+        turn[0] = 0  # the bins at 0 Hz and at half the rate are real
+        if self.size % 2 == 0:
+            turn[-1] = 0
+        self.channels *= np.exp(1j * turn)
+
+    def _match_level(self, output: Real, frame: Real) -> Real:
+        """Scale (hop,) output samples so that their running energy is that of the reference microphone."""
+        aligned = frame[:, self.lead : self.lead + self.hop]
+        heard = aligned[self._live_reference(aligned)]
+        self._input_energy = LEVEL_MEMORY * self._input_energy + heard @ heard
+        self._output_energy = LEVEL_MEMORY * self._output_energy + output @ output
+        return output * (np.sqrt(self._input_energy) / np.sqrt(self._output_energy + _TINY))
+
+    def _live_reference(self, samples: Real) -> int:
+        """The reference microphone or, if it is dead in these (mic, sample) samples, the loudest one."""
+        energy = np.einsum("ms,ms->m", samples, samples)
+        return self.reference if energy[self.reference] >= DEAD_POWER * energy.mean() else int(energy.argmax())
 
 
-def ml_bench(signal: ArrayLike, rate: float = 16000, **options: float) -> Real:
-    """Dereverberate (mic, sample) blindly; the (sample,) output is aligned with the reference microphone."""
+def _power(spectrum: Complex) -> Real:
+    return spectrum.real**2 + spectrum.imag**2
+
+
+def ml_bench(
+    signal: ArrayLike,
+    rate: float = 16000,
+    *,
+    reference: int = 0,
+    transition: float = 0.9997,
+    filter_s: float = 0.032,
+    choices: Choices = _OUR_READING,
+) -> Real:
+    """Dereverberate a recording of one talker blindly, in one pass. `MlBench` does the same block by block.
+
+    Parameters
+    ----------
+    signal : (mic, sample), from two or more microphones in any arrangement up to about 1 m across
+    rate : hertz
+    reference : the microphone whose timing and level the output takes; it need not be the nearest
+    transition : A of Eq. (15), for a frame of 32 ms; lower values follow a moving talker faster
+    filter_s : length of the modelled channels; the default is the paper's 512 taps at 16 kHz
+    choices : what the paper leaves open
+
+    Returns
+    -------
+    speech : (sample,)
+    """
     signal = as_signal(signal)
-    stream = MlBench(len(signal), rate, **options)  # type: ignore[arg-type]
-    return np.concatenate([stream.process(signal), stream.flush()])
+    stream = MlBench(len(signal), rate, reference=reference, transition=transition, filter_s=filter_s, choices=choices)
+    length = 64 * stream.hop  # spares a copy of the whole signal
+    pieces = [stream.process(signal[:, start : start + length]) for start in range(0, signal.shape[1], length)]
+    return np.concatenate([*pieces, stream.flush()])
