@@ -51,8 +51,7 @@ def diffuse_coherence(positions: ArrayLike, freqs: Real) -> Real:
 
 def psd_matrix(spectrum: Complex) -> Complex:
     """(freq, mic, mic) mean of y yᴴ over the frames of a spectrum (mic, freq, frame)."""
-    vectors = spectrum.transpose(1, 0, 2)
-    return vectors @ vectors.conj().swapaxes(1, 2) / spectrum.shape[2]
+    return np.array([y @ y.conj().T for y in spectrum.swapaxes(0, 1)]) / spectrum.shape[2]
 
 
 def measured_coherence(spectrum: Complex) -> Complex:

@@ -21,6 +21,7 @@ import xarray as xr
 Verdict = Literal["reproduced", "not reproduced", "inconclusive"]
 Paper = Literal["braun2018", "schmid2012"]
 Quantity = Callable[[xr.Dataset], xr.DataArray]
+Alternative = xr.Dataset | tuple[xr.Dataset, xr.Dataset]
 
 
 @dataclass(frozen=True)
@@ -53,10 +54,14 @@ def half_width(samples: xr.DataArray, dim: str = "trial") -> xr.DataArray:
 class Checker:
     """Collects the claims about one dataset.
 
-    `alternatives` maps the name of each open choice to the dataset that results from making it differently.
+    `alternatives` maps the name of each open choice to the dataset that results from making it differently. It may
+    also map it to a pair: a smaller experiment with and without the change. Their difference, trial by trial, is then
+    added to the quantity.
     """
 
-    def __init__(self, paper: Paper, results: xr.Dataset, alternatives: Mapping[str, xr.Dataset] | None = None) -> None:
+    def __init__(
+        self, paper: Paper, results: xr.Dataset, alternatives: Mapping[str, Alternative] | None = None
+    ) -> None:
         self.paper, self.results, self.alternatives = paper, results, alternatives or {}
         self.claims: list[Claim] = []
 
@@ -72,9 +77,13 @@ class Checker:
         unit: str = "dB",
     ) -> None:
         """Check that `quantity`, over (trial, ...) and described by `rule`, lies between `above` and `below`."""
-        verdict, value, interval, detail = _judge(quantity, self.results, above, below)
-        if verdict != "inconclusive" or value is not None:
-            others = {name: _judge(quantity, data, above, below)[0] for name, data in self.alternatives.items()}
+        samples = _samples(quantity, self.results)
+        verdict, value, interval, detail = _judge(samples, above, below)
+        if value is not None:
+            others = {
+                name: _judge(_samples(quantity, data, samples), above, below)[0]
+                for name, data in self.alternatives.items()
+            }
             flips = [f"{other} with {name}" for name, other in others.items() if other != verdict]
             if flips:
                 detail = f"As we chose: {verdict}. It turns {'; '.join(flips)}. {detail}"
@@ -84,15 +93,18 @@ class Checker:
         self.claims.append(Claim(id, self.paper, statement, rule, verdict, value, interval, unit, detail))
 
 
-def _judge(
-    quantity: Quantity, results: xr.Dataset, above: float, below: float
-) -> tuple[Verdict, float | None, tuple[float, float] | None, str]:
+def _samples(quantity: Quantity, data: Alternative, base: Any = None) -> xr.DataArray:
     try:
-        samples = quantity(results)
+        return base + quantity(data[0]) - quantity(data[1]) if isinstance(data, tuple) else quantity(data)
     except KeyError:  # a rerun with other parameters
-        return "inconclusive", None, None, "This run lacks a condition or an estimator that the rule needs."
+        return xr.DataArray(np.nan)
+
+
+def _judge(
+    samples: xr.DataArray, above: float, below: float
+) -> tuple[Verdict, float | None, tuple[float, float] | None, str]:
     if samples.size == 0 or not np.isfinite(samples).all():
-        return "inconclusive", None, None, "This run lacks a score that the rule needs."
+        return "inconclusive", None, None, "This run lacks a condition, an estimator or a score that the rule needs."
     if samples.sizes["trial"] < 2:
         return "inconclusive", None, None, "One trial gives no interval."
     mean, width = samples.mean("trial"), half_width(samples)

@@ -74,7 +74,14 @@ def part(dataset: xr.Dataset, prefix: str) -> xr.Dataset:
 
 def mean_by(data: Data, label: str) -> Data:
     """Average the conditions that share a `label`, such as "room", in their order. A missing score stays missing."""
+    if data.sizes["condition"] == 0:
+        raise KeyError(f"there is no condition to average by {label}")
     return data.groupby(label).mean("condition", skipna=False).sel({label: list(dict.fromkeys(data[label].values))})
+
+
+def prefixed(dataset: xr.Dataset, prefix: str) -> xr.Dataset:
+    """The reverse of `part`."""
+    return dataset.rename({name: f"{prefix}{name}" for name in dataset.data_vars})
 
 
 def spread(errors: xr.Dataset) -> xr.DataArray:
@@ -85,3 +92,11 @@ def spread(errors: xr.Dataset) -> xr.DataArray:
 def extent(values: xr.DataArray) -> xr.DataArray:
     """Largest minus smallest value over the estimators."""
     return values.max("estimator", skipna=False) - values.min("estimator", skipna=False)
+
+
+def by_choice(probe: xr.Dataset, ours: str) -> dict[str, tuple[xr.Dataset, xr.Dataset]]:
+    """For each other `choice`, the results with it and with ours. An estimator that it does not affect keeps ours."""
+    probe = probe.dropna("condition", how="all", subset=[name for name in probe if "condition" in probe[name].dims])
+    base = probe.sel(choice=ours, drop=True)
+    others = [str(name) for name in probe.choice.values if name != ours]
+    return {name: (probe.sel(choice=name, drop=True).fillna(base), base) for name in others}

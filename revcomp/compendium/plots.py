@@ -17,6 +17,7 @@ from ..algorithms.estimators import INFO
 
 STYLE = Path(__file__).with_name("revcomp.mplstyle")
 COLUMN_WIDTH_IN = 3.5
+GAINS = {"delta_cd_lpc": "ΔCD (dB)", "delta_pesq": "ΔPESQ", "delta_srmr_norm": "ΔSRMR"}  # the panels of Braun's Fig. 10
 
 # Paul Tol's and Okabe and Ito's colours, a hue for each family. No two entries share a marker, so grey prints work.
 _LOOKS = {
@@ -126,6 +127,14 @@ def rows(ax: Axes, values: xr.DataArray, margin: xr.DataArray | None = None, shi
         ax.errorbar(float(values.sel(estimator=name)), row + shift, xerr=bar, elinewidth=1, **{**look(name), **options})
     ax.set_yticks(range(len(names)), [plain(label(name)) for name in names])
     ax.set_ylim(len(names) - 0.4, -0.6)
+    return ax
+
+
+def gain_rows(ax: Axes, gains: xr.DataArray, margin: xr.DataArray, shift: float = 0, **options: Any) -> Axes:
+    """`rows` for one of the GAINS. A panel that is empty for want of the PESQ package says so."""
+    rows(ax, gains, margin, shift, **options).set_xlabel(GAINS[str(gains.name)])
+    if gains.name == "delta_pesq" and gains.isnull().all():
+        unavailable(ax, "not measured: PESQ needs\nthe extra “pesq”")
     return ax
 
 

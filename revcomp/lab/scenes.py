@@ -115,7 +115,7 @@ class SpeechScene(Scene):
 
     def _through(self, response: Real) -> Real:
         used = response[:, : np.flatnonzero(response.any(axis=0))[-1] + 1]
-        return scipy.signal.oaconvolve(self.speech[None], used, axes=1)[:, : len(self.speech)]
+        return scipy.signal.fftconvolve(self.speech[None], used, axes=1)[:, : len(self.speech)]
 
     @cached_property
     def direct(self) -> Real:
