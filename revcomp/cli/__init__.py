@@ -6,13 +6,20 @@ from collections.abc import Sequence
 from cyclopts import App, CycloptsError
 
 from .. import __version__
+from .reproduce import reproduce
+from .score import score
+from .sweep import sweep
 
 app = App(
     name="revcomp",
     help="Reproduce, compare and apply methods of speech dereverberation.",
     version=__version__,
     result_action="return_value",
+    suppress_keyboard_interrupt=False,
 )
+app.command(reproduce)
+app.command(sweep)
+app.command(score)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -20,7 +20,7 @@ import numpy as np
 
 from ..lab.files import atomic_path
 from . import inputs
-from .versions import PACKAGE, SCIENCE, source_digest, versions
+from .versions import PACKAGE, SCIENCE, science_digest, versions
 
 _LIBRARY_FOLDERS = {Path(sysconfig.get_path(name)).resolve() for name in ("stdlib", "purelib", "platlib")}
 
@@ -35,7 +35,7 @@ class Cached:
     function: Callable[..., Any]
     folder: Path
     files: Mapping[str, str] = dataclasses.field(default_factory=dict)
-    environment: str = dataclasses.field(default_factory=lambda: fingerprint((source_digest(), versions())))
+    environment: str = dataclasses.field(default_factory=lambda: fingerprint((science_digest(), versions())))
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         key = fingerprint((self.environment, self.function, args, sorted(kwargs.items())), self.files)

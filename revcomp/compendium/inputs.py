@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from ..lab.files import sha256
-from ..lab.methods import parse_spec
 
 PATH_PARAMETERS = ("array", "responses", "speech", "noise_file", "recording")
 
@@ -56,7 +55,11 @@ def named_paths(values: Mapping[str, Any]) -> list[tuple[str, str]]:
 
 def option_files(values: Mapping[str, Any]) -> list[str]:
     """Files that keywords name, as in `mine.py:my_psd,weights=w.npz`. They stay as typed, being part of a name."""
-    options = (value for spec in values.get("own_estimators") or () for value in parse_spec(spec)[2].values())
+    if not values.get("own_estimators"):
+        return []
+    from ..lab.methods import parse_spec  # slow to import, which every worker of a sweep would pay
+
+    options = (value for spec in values["own_estimators"] for value in parse_spec(spec)[2].values())
     return [value for value in options if isinstance(value, str) and os.path.isfile(value)]
 
 

@@ -3,6 +3,7 @@
 import dataclasses
 import json
 import math
+import re
 import shutil
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -104,6 +105,11 @@ def to_json(value: Any, indent: int | None = None) -> str:
         return None if isinstance(item, float) and not math.isfinite(item) else item
 
     return json.dumps(plain(value), indent=indent, ensure_ascii=False)
+
+
+def without_colours(text: str) -> str:
+    """A kernel's message without its terminal codes."""
+    return re.sub(r"\x1b\[[\d;]*m", "", text)
 
 
 def write_text(path: Path, text: str) -> None:

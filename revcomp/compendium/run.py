@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import html
+import os
 import re
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -96,7 +97,7 @@ class Run:
 
     def cached(self, function: Callable[..., T]) -> Callable[..., T]:
         """The function with its results kept in the run's folder, where other notebooks find them too."""
-        return Cached(function, self.dir / "cache", self._files)
+        return Cached(function, Path(os.environ.get("REVCOMP_CACHE") or self.dir / "cache"), self._files)
 
     def map(self, function: Callable[..., T], arguments: Iterable[Sequence[Any]]) -> list[T]:
         """`[function(*each) for each in arguments]`, spread over all cores with one thread each."""

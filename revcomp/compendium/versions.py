@@ -22,8 +22,18 @@ def versions() -> dict[str, str | None]:
 
 
 @cache
-def source_digest(layers: tuple[str, ...] = SCIENCE) -> str:
-    """One hash of the source of the package's layers, its embedded speech and its download registry."""
+def science_digest() -> str:
+    """One hash of the algorithms, the laboratory, the embedded speech and the download registry."""
+    return _digest(SCIENCE)
+
+
+def installation() -> dict[str, str | None]:
+    """What must be the same on two machines for their results to go into one sweep."""
+    libraries = {name: version for name, version in versions().items() if name != "python"}
+    return {**libraries, "revcomp's source": _digest((*SCIENCE, "compendium"))}
+
+
+def _digest(layers: tuple[str, ...]) -> str:
     data = resources.folder("data")
     files = {
         file.relative_to(PACKAGE).as_posix(): file for layer in layers for file in (PACKAGE / layer).rglob("*.py")

@@ -1,0 +1,122 @@
+"""`revcomp reproduce`."""
+
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+from .options import Estimators, Pairs, Profile, check_jobs, plain_console, shown, spinner
+
+if TYPE_CHECKING:
+    from ..compendium.records import Record
+
+
+def reproduce(
+    *notebook: str,
+    profile: Profile = None,
+    out: Path | None = None,
+    parameter: Pairs = (),
+    estimator: Estimators = (),
+    jobs: int | None = None,
+) -> int:
+    """Run the notebooks, and write their datasets, figures, verdicts and a report.
+
+    Parameters
+    ----------
+    notebook
+        A number, a name or a file. All notebooks by default.
+    profile
+        quick (the default) needs no network; paper has the papers' set-ups and downloads the measured rooms.
+    out
+        The output folder; runs/PROFILE by default.
+    parameter
+        NAME VALUE, for the notebooks that have this parameter. A list is V1,V2. Can be repeated.
+    estimator
+        FILE.py:FUNCTION or FILE.py:FUNCTION,key=value: your own estimator, ranked beside the others. Can be repeated.
+    jobs
+        The most cores to use; all by default.
+    """
+    from ..compendium import report, runner
+
+    check_jobs(jobs)
+    planned = runner.plan(notebook, profile=profile, out=out, pairs=parameter, estimators=estimator)
+    folder, console = planned[0].folder, plain_console()
+    console.print(f"Running the {planned[0].values['profile']} profile into {shown(folder)}")
+    width = max(len(job.notebook.name) for job in planned)
+    records = []
+    for number, job in enumerate(planned, 1):
+        name, started = (
+            f"[{number:{len(str(len(planned)))}}/{len(planned)}] {job.notebook.name:{width}}",
+            time.monotonic(),
+        )
+        try:
+            with spinner(console, name) as show:
+                record = runner.run(job, cores=jobs, progress=show)
+        finally:
+            report.write_report(folder)
+        records.append(record)
+        outcome = "failed" if record.error else _tally(record.claims) or "done"
+        line = f"{name} {time.monotonic() - started:5.0f} s  {outcome}"
+        console.print(line, style="red" if record.error else None)
+    _summarise(console, records, folder)
+    return int(any(record.error for record in records))
+
+
+def _tally(claims: list[dict[str, Any]]) -> str:
+    from ..compendium.report import count_verdicts
+
+    return ", ".join(f"{count} {verdict}" for verdict, count in count_verdicts(claims).items() if count)
+
+
+def _summarise(console: Console, records: list["Record"], folder: Path) -> None:
+    finished = [record for record in records if not record.error]
+    console.print()
+    if tally := _tally([claim for record in finished for claim in record.claims]):
+        console.print(f"Verdicts   {shown(folder / 'claims.json')}: {tally}")
+    kinds = {
+        "Notebooks": "notebooks/*.ipynb",
+        "Datasets": "data/*.nc",
+        "Figures": "figures/*.png",
+        "Tables": "tables/*.csv",
+    }
+    for kind, pattern in kinds.items():
+        if count := sum(Path(file).match(pattern) for record in finished for file in record.files):
+            console.print(f"{kind:10} {shown(folder / pattern)} ({count})")
+    console.print(f"Report     {shown(folder / 'index.html')}", style="bold")
+    for record in finished:
+        if "leaderboard" in record.tables:
+            _print_table(console, record.tables["leaderboard"])
+    for record in records:
+        if record.error:
+            errors = plain_console(stderr=True)
+            errors.print(f"\n{record.name} failed in {record.error}", style="red")
+            errors.print(f"  The traceback is in {shown(folder / 'notebooks' / record.name)}.html")
+            if (folder / "previous" / record.name).is_dir():
+                errors.print(f"  Its earlier outputs are now in {shown(folder / 'previous' / record.name)}")
+
+
+def _print_table(console: Console, content: dict[str, Any]) -> None:
+    """Print a table whole: one that is wider than the terminal comes in parts, each led by the first text column."""
+    from ..compendium.tables import alignment
+
+    columns, rows = content["columns"], content["rows"]
+    sides = alignment(columns, rows)
+    widths = [max(map(len, [*column.split(), *(row[i] for row in rows), ""])) for i, column in enumerate(columns)]
+    lead = list(range(max(sides.find("l"), 0) + 1))
+    parts = [lead[:]]
+    for index in range(len(lead), len(columns)):
+        if parts[-1] != lead and sum(widths[i] + 3 for i in [*parts[-1], index]) > console.width:
+            parts.append(lead[:])
+        parts[-1].append(index)
+    console.print("\nLeaderboard", style="bold")
+    for part in parts:
+        table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+        for i in part:
+            table.add_column(columns[i], justify="right" if sides[i] == "r" else "left", overflow="fold")
+        for row in rows:
+            table.add_row(*(row[i] for i in part))
+        console.print(table, "", soft_wrap=False)
+    console.print(content["caption"], soft_wrap=False)

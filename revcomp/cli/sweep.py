@@ -1,0 +1,65 @@
+"""`revcomp sweep`."""
+
+from itertools import count
+from pathlib import Path
+
+from .options import Estimators, Pairs, Profile, check_jobs, plain_console, shown, spinner
+
+
+def sweep(
+    notebook: str,
+    /,
+    *,
+    parameter: Pairs = (),
+    profile: Profile = None,
+    out: Path | None = None,
+    estimator: Estimators = (),
+    jobs: int | None = None,
+    scheduler: str | None = None,
+) -> int:
+    """Run a notebook over a grid of parameters, and merge the results into sweep.nc.
+
+    The same command resumes an interrupted sweep, and tries failed points again.
+
+    Parameters
+    ----------
+    notebook
+        A number, a name or a file.
+    parameter
+        NAME V1,V2,...: one axis of the grid, which may have up to 1000 points. Can be repeated.
+    profile
+        quick (the default) or paper.
+    out
+        The output folder; runs/PROFILE by default.
+    estimator
+        FILE.py:FUNCTION or FILE.py:FUNCTION,key=value: your own estimator, added at every point. Can be repeated.
+    jobs
+        The number of local workers; one a core by default.
+    scheduler
+        The address of a running Dask scheduler, to use its workers instead.
+    """
+    from ..compendium.sweep import Point, plan
+
+    check_jobs(jobs)
+    if jobs and scheduler:
+        raise ValueError("--jobs starts local workers, so it cannot be combined with --scheduler")
+    planned = plan(notebook, parameter, profile=profile, out=out, estimators=estimator)
+    console, total = plain_console(), len(planned.points)
+    earlier = total - len(planned.pending())
+    console.print(f"{planned.notebook.name}: {total} point{'s' * (total > 1)}, {earlier} already done")
+    numbers = count(earlier + 1)
+
+    def show(point: Point, error: str | None) -> None:
+        line = f"[{next(numbers):{len(str(total))}}/{total}] {point.label}  {'failed' if error else 'done'}"
+        console.print(line, style="red" if error else None)
+
+    with spinner(console, f"waiting for the workers of {scheduler}" if scheduler else "running"):
+        errors = planned.run(jobs=jobs, scheduler=scheduler, progress=show)
+    console.print(
+        f"Wrote {shown(planned.folder / 'sweep.nc')} with {total - len(errors)} of {total} points", style="bold"
+    )
+    for point in planned.points:
+        if point.label in errors:
+            where = f"\n  The traceback is in {shown(point.notebook)}" if point.notebook.exists() else ""
+            plain_console(stderr=True).print(f"{point.label} failed: {errors[point.label]}{where}")
+    return int(bool(errors))

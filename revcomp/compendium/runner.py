@@ -1,0 +1,90 @@
+"""`revcomp reproduce`: notebooks in turn, each with its checked parameters, into one folder."""
+
+import shutil
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from . import notebooks, pages, records
+from .notebooks import Notebook
+from .records import Record
+
+LEADERBOARD_NOTEBOOK = "10_your_own"
+
+
+@dataclass(frozen=True)
+class Job:
+    """A notebook, and values for it that have been checked."""
+
+    notebook: Notebook
+    values: dict[str, Any]
+    folder: Path
+
+
+def plan(
+    words: Sequence[str] = (),
+    *,
+    profile: str | None = None,
+    out: Path | None = None,
+    pairs: Sequence[tuple[str, str]] = (),
+    estimators: Sequence[str] = (),
+) -> list[Job]:
+    """Turn a command line into jobs, or raise ValueError. Nothing runs and nothing is written.
+
+    A parameter goes to the notebooks that declare it. With `estimators`, the leaderboard's notebook runs too.
+    """
+    chosen = notebooks.choose(words)
+    if estimators and all(notebook.name != LEADERBOARD_NOTEBOOK for notebook in chosen):
+        chosen.append(notebooks.find(LEADERBOARD_NOTEBOOK))
+    texts = {"profile": "quick"} | notebooks.settings(pairs, profile, chosen)
+    notebooks.check_estimators(estimators, chosen)
+    jobs = []
+    for notebook in chosen:
+        known = notebook.parameters
+        try:
+            values = {name: known[name].parse(text) for name, text in texts.items() if name in known}
+            if estimators and "own_estimators" in known:
+                values["own_estimators"] = list(estimators)
+            values = notebook.checked(values)
+        except ValueError as error:
+            raise ValueError(f"{notebook.name}: {error}") from None
+        folder = records.output_folder(out, values["profile"])
+        if notebook.path.parent == folder / "notebooks":
+            raise ValueError(f"the run would overwrite {notebook.path}; choose another folder with --out")
+        jobs.append(Job(notebook, values, folder))
+    return jobs
+
+
+def run(job: Job, *, cores: int | None = None, progress: Callable[[str], None] = lambda _: None) -> Record:
+    """Execute one notebook. A failure is returned in the record's `error`."""
+    import nbformat  # these take seconds to import, which a mistake on the command line should not wait for
+
+    from .execution import execute
+
+    name, folder = job.notebook.name, job.folder
+    records.set_aside(folder, name)
+    started = Record(name, job.values["profile"])
+    started.write(folder)  # fails at once if the folder cannot be written
+    executed, error = None, "interrupted"
+    try:
+        executed, error = execute(
+            job.notebook.text,
+            {**job.values, "out_dir": str(folder)},
+            cwd=Path.cwd(),
+            environment={"LOKY_MAX_CPU_COUNT": str(cores)} if cores else {},
+            progress=progress,
+        )
+    finally:
+        record = records.read_record(folder, name) or started
+        record.title, record.error = job.notebook.title, error
+        if executed:
+            records.write_text(record.new_file(folder, f"notebooks/{name}.ipynb"), nbformat.writes(executed))
+            records.write_text(record.new_file(folder, f"notebooks/{name}.html"), pages.notebook_page(executed, record))
+        record.write(folder)
+        records.write_claims(folder)
+    if error is None:
+        shutil.rmtree(folder / "previous" / name, ignore_errors=True)
+        if (folder / "previous").is_dir() and not any((folder / "previous").iterdir()):
+            (folder / "previous").rmdir()
+    return record
