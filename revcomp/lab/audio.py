@@ -12,7 +12,7 @@ from .files import PathLike
 
 _AUDIO_SUFFIX = re.compile(r"\.(aif[cf]?|au|bwf|caf|flac|mp3|nist|og[ag]|opus|rf64|snd|sph|w64|wave?)", re.IGNORECASE)
 
-# libsndfile opens a cut-off WAV, W64, RF64, AIFF, CAF or AU file as a shorter one, and only its log tells.
+# libsndfile opens a cut-off WAV, W64, RF64, AIFF or AU file as a shorter one, and only its log tells.
 _SIZE_MISMATCH = re.compile(r"^\s*(?:data|SSND|Data Size|riff|Riff size)\s*: (\d+) \(should be (\d+)\)", re.MULTILINE)
 # Programs that write to a pipe cannot go back to the header, and leave one of the largest sizes in it.
 _UNKNOWN_SIZES = (range(0x7F000000, 0x7F000010), range(0x7FFFE000, 0x80000100), range(0xFFFFFF00, 0x100000000))
@@ -50,6 +50,10 @@ def _header_fault(file: soundfile.SoundFile) -> str | None:
         unknown = promised >= 2**62 or any(promised in sizes for sizes in _UNKNOWN_SIZES)
         if promised > present + 1 and not unknown:  # some writers leave out the byte that pads an odd size
             return f"the file is cut off: its header promises {promised} bytes, and {present} are there"
+    if "lacks an end-of-stream bit" in file.extra_info and "Junk after the last page" in file.extra_info:
+        return "the file is cut off within an Ogg page"
+    if file.frames >= 2**62:
+        return "the file does not state its length, as happens when it is written to a pipe; convert it to WAV"
     return None if file.frames else "too short: the file holds no samples"
 
 
@@ -58,14 +62,14 @@ def read_block(file: soundfile.SoundFile, samples: int = -1) -> Real:
 
     The block is shorter at the end of the file, and empty after it.
     """
-    start = file.tell()
+    start = file.tell() if file.seekable() else 0  # a few codecs, such as GSM, cannot tell
     remaining = file.frames - start
     wanted = remaining if samples < 0 else min(samples, remaining)
     try:
         block = file.read(wanted, dtype="float64", always_2d=True)
     except soundfile.LibsndfileError as error:
         raise ValueError(f"{file.name}: the file is cut off or damaged ({error.error_string.rstrip('.')})") from error
-    if len(block) < wanted and file.format != "MP3":  # an MP3 file's stated length may be an estimate
+    if len(block) < wanted and _length_is_exact(file):
         raise ValueError(f"{file.name}: the file is cut off after {start + len(block)} of {file.frames} samples")
     if not np.isfinite(block).all():
         sample, channel = np.argwhere(~np.isfinite(block))[0]
@@ -75,6 +79,11 @@ def read_block(file: soundfile.SoundFile, samples: int = -1) -> Real:
             f"{file.name}: sample {position} ({position / file.samplerate:.3f} s) of channel {channel} is {value}"
         )
     return np.ascontiguousarray(block.T)
+
+
+def _length_is_exact(file: soundfile.SoundFile) -> bool:
+    """An MP3 file's length is an estimate, unless it has the header that marks a variable bit rate."""
+    return file.seekable() and (file.format != "MP3" or bool(re.search(r"bitrate mode *: variable", file.extra_info)))
 
 
 def read_audio(path: PathLike, rate: int | None = None) -> tuple[Real, int]:

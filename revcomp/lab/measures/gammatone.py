@@ -22,8 +22,8 @@ LOWEST_HZ = 125.0
 _EAR_Q, _MIN_BANDWIDTH_HZ = 9.26449, 24.7
 _SECTIONS = 4
 _MEMORY_S = 0.2  # by then the narrowest channel's response has fallen below 1e-16 of its peak
-# The transform of an impulse is cut this many samples to each side, which matters only to signals over twice as long.
-# What is cut lies at 0 Hz and at half the rate, where the channels are deaf.
+# For signals over twice this many samples, the transform of an impulse is faded out within this many to each side.
+# What is lost lies at 0 Hz and at half the rate, where the channels are deaf.
 _REACH = 2**19
 _BIAS = 1e-30  # keeps digital silence from decaying into subnormal numbers, which are slow
 
@@ -82,6 +82,8 @@ def _hilbert_impulse(n: int) -> Real:
         impulse[half] = np.where(odd, 1 / tangent, -tangent) / n
     else:
         impulse[half] = odd * (2 / n) / np.tan(np.pi / n * half)
+    if n > 2 * _REACH:
+        impulse[half] *= np.cos(np.pi / 2 * half / _REACH) ** 2
     impulse[n - half] = -impulse[half]
     return impulse
 
@@ -110,7 +112,7 @@ def _filter(
     coefficient, end = design.flatten(), ends.flatten()
     real, imag = state[0].flatten(), state[1].flatten()
     for t in range(len(signal)):
-        x, y, now, before = signal[t] + _BIAS, transformed[t], impulse[t], delayed_impulse[t]
+        x, y, now, before = signal[t] + _BIAS, transformed[t] + _BIAS, impulse[t], delayed_impulse[t]
         row = result[t]
         for lane in range(LANES):
             first, second = coefficient[LANES + lane], coefficient[2 * LANES + lane]

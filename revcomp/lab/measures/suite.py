@@ -18,6 +18,14 @@ NON_INTRUSIVE = ("srmr", "srmr_norm")
 QUALITY = (*_INTRUSIVE, *NON_INTRUSIVE)
 
 
+def check_names(names: Iterable[str]) -> list[str]:
+    """Return one name or several as a list, if all are measures of quality."""
+    listed = [names] if isinstance(names, str) else list(names)
+    if unknown := [name for name in listed if name not in QUALITY]:
+        raise ValueError(f"unknown measure {unknown[0]!r}; choose from {', '.join(QUALITY)}")
+    return listed
+
+
 def quality(
     reference: ArrayLike | None, degraded: ArrayLike, rate: int, names: Iterable[str] = QUALITY
 ) -> dict[str, float]:
@@ -32,9 +40,7 @@ def quality_with_reasons(
     reference: ArrayLike | None, degraded: ArrayLike, rate: int, names: Iterable[str] = QUALITY
 ) -> tuple[dict[str, float], dict[str, str]]:
     """The values of `quality`, and the reason for each NaN among them."""
-    values = dict.fromkeys([names] if isinstance(names, str) else names, np.nan)
-    if unknown := [name for name in values if name not in QUALITY]:
-        raise ValueError(f"unknown measure {unknown[0]!r}; choose from {', '.join(QUALITY)}")
+    values = dict.fromkeys(check_names(names), np.nan)
     reasons = {}
     for name in (name for name in values if name in _INTRUSIVE):
         try:

@@ -1,0 +1,80 @@
+"""Splitting a small table of numbers, as people type it or spreadsheets save it, into rows and cells."""
+
+import csv
+import json
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+MAX_BYTES = 200_000
+METRES_PER_UNIT = {
+    **dict.fromkeys(["m", "meter", "meters", "metre", "metres"], 1.0),
+    **dict.fromkeys(["cm", "centimeter", "centimeters", "centimetre", "centimetres"], 0.01),
+    **dict.fromkeys(["mm", "millimeter", "millimeters", "millimetre", "millimetres"], 0.001),
+    **dict.fromkeys(["in", "inch", "inches"], 0.0254),
+    **dict.fromkeys(["ft", "feet"], 0.3048),
+}
+UNIT = "|".join(METRES_PER_UNIT)
+NUMBER = re.compile(rf"(?P<value>[-+]?(?:(?:\d+(?:[.,]\d+|\.)?|\.\d+)(?:e[-+]?\d+)?|nan|inf)) ?(?P<unit>{UNIT})?", re.I)
+
+_COMMENT_LINE = re.compile(r'\s*"?(?:#(?![,;\t"])|%|//)+')  # a lone # heads a column of row numbers
+_COMMENT_TAIL = re.compile(r'\s(?:#(?![\d,;\t])|%|//)[^"]*$')
+# A quoted cell or a word, with the unit that may follow it: `x (mm)`, `x / mm`, `x in mm`, `12 mm`.
+_WORD = re.compile(rf'"[^"]*"|\S+(?:\s+(?:/\s*|in\s+)?[(\[]?(?:{UNIT})[)\]]?(?!\S))?', re.I)
+
+
+@dataclass(frozen=True)
+class Row:
+    """A line that is not empty: its number from 1, its text, its cells, and whether it is a comment."""
+
+    line: int
+    text: str
+    cells: list[str]
+    comment: bool
+
+    @property
+    def is_data(self) -> bool:
+        """Whether two numbers stand side by side, as they do not in a title or a header."""
+        numeric = [bool(NUMBER.fullmatch(cell)) for cell in self.cells if cell]
+        return not self.comment and any(a and b for a, b in zip(numeric, numeric[1:], strict=False))
+
+
+def read_rows(path: Path) -> list[Row]:
+    """The rows of a text file, split at the separator that yields the most rows of numbers."""
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise ValueError(str(error.strerror).lower()) from error
+    if len(content) > MAX_BYTES:
+        raise ValueError(f"too large for a table of positions: the limit is {MAX_BYTES // 1000} kB")
+    # Numbers and separators are ASCII in every 8-bit encoding, so a name's undecodable letters do no harm.
+    text = content.decode(json.detect_encoding(content), errors="replace")
+    if "\0" in text or content.startswith(b"PK\3\4"):
+        raise ValueError("not a text file; save the table as CSV")
+    lines = text.translate({0x2212: "-", 0x2013: "-", 0xA0: " ", 0xFEFF: None}).splitlines()
+    if any(len(line) > 10_000 for line in lines):
+        raise ValueError("a line has over 10000 characters, so this is not a table of positions")
+    # Of equally good separators the first wins: a comma may be a decimal mark, and a space part of a name.
+    tables = [_split(lines, separator) for separator in ";\t|, "]
+    return max(tables, key=lambda rows: sum(row.is_data and not _runs_together(row) for row in rows))
+
+
+def _split(lines: list[str], separator: str) -> list[Row]:
+    rows = []
+    for number, line in enumerate(lines, 1):
+        comment = _COMMENT_LINE.match(line)
+        text = line[comment.end() :] if comment else _COMMENT_TAIL.sub("", line)
+        if separator == " ":
+            cells = _WORD.findall(text)
+        else:
+            cells = next(csv.reader([text], delimiter=separator, skipinitialspace=True))
+        cells = [cell.strip().strip("\"'").strip() for cell in cells]
+        if any(cell.strip(",;|-=: ") for cell in cells):
+            rows.append(Row(number, line.strip(), cells, bool(comment)))
+    return rows
+
+
+def _runs_together(row: Row) -> bool:
+    """Whether a cell holds two numbers, as in `0,1 0,2` split at the commas."""
+    return any(len(words := cell.split()) > 1 and all(map(NUMBER.fullmatch, words)) for cell in row.cells)

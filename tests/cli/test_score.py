@@ -1,0 +1,137 @@
+import csv
+import json
+
+import numpy as np
+import pytest
+import soundfile
+
+from revcomp.cli import main
+from revcomp.lab import measures, scoring
+from revcomp.lab.audio import resample
+from revcomp.lab.corpus import embedded_speech
+
+RATE = 16000
+SPEECH = embedded_speech()[0].signal[:32000]
+UNAVAILABLE = set() if measures.pesq_available() else {"pesq"}
+
+
+def noisy(signal):
+    return signal + 0.002 * np.random.default_rng(0).standard_normal(len(signal))
+
+
+def nulls(scores):
+    return {name for name, value in scores.items() if value is None} - UNAVAILABLE
+
+
+@pytest.fixture
+def score(tmp_path, capsys):
+    """Save a pair, run the command on it, and return its JSON and its standard error."""
+
+    def run(degraded, reference=None, *options, rates=(RATE, RATE)):
+        soundfile.write(tmp_path / "degraded.wav", degraded.T, rates[0], "DOUBLE")
+        if reference is not None:
+            soundfile.write(tmp_path / "clean.wav", reference.T, rates[1], "DOUBLE")
+            options += ("--reference", str(tmp_path / "clean.wav"))
+        assert main(["score", str(tmp_path / "degraded.wav"), "--json", *options]) == 0
+        out, err = capsys.readouterr()
+        scores = json.loads(out)
+        assert list(scores) == ["cd", "cd_lpc", "llr", "fwsegsnr", "pesq", "stoi", "srmr", "srmr_norm"]
+        return scores, err
+
+    return run
+
+
+def test_golden_pairs_give_the_golden_values(golden_dir, capsys):
+    with open(golden_dir / "metrics.csv") as file:
+        rows = list(csv.DictReader(file))
+    pairs = sorted({(row["degraded"], row["reference"]) for row in rows if row["reference"]})
+    assert pairs
+    for degraded, reference in pairs:
+        assert main(["score", str(golden_dir / degraded), "--reference", str(golden_dir / reference), "--json"]) == 0
+        out, err = capsys.readouterr()
+        expected = {row["measure"]: float(row["value"]) for row in rows if row["degraded"] == degraded}
+        assert {name: json.loads(out)[name] for name in expected} == pytest.approx(expected, abs=1e-6), degraded
+        assert "aligned" not in err and "resampled" not in err
+
+
+def test_ten_minutes_are_scored_in_segments(score):
+    short, _ = score(noisy(SPEECH), SPEECH)
+    # Long pauses, which PESQ, STOI and SRMR skip, keep this test quick.
+    clean, degraded = (np.tile(np.pad(signal, (0, 198 * RATE)), 3) for signal in (SPEECH, noisy(SPEECH)))
+    scores, err = score(np.pad(degraded, (140, 0)), clean)
+    assert not nulls(scores)
+    assert scores["stoi"] == pytest.approx(short["stoi"], abs=0.01)
+    assert "stoi is the mean over segments" in err and "late by 140" in err
+
+
+def test_sixty_five_short_words(score):
+    clean = np.tile(np.pad(SPEECH[4000:8800], (0, 4800)), 65)
+    scores, err = score(noisy(clean), clean)
+    few, _ = score(noisy(clean[: 5 * 9600]), clean[: 5 * 9600])
+    assert not nulls(scores) and "aligned" not in err
+    assert scores["pesq"] == pytest.approx(few["pesq"], abs=0.15)
+
+
+@pytest.mark.parametrize(
+    ("degraded", "reference", "missing", "reason"),
+    [
+        (SPEECH, None, measures.QUALITY[:6], "there is no reference"),
+        (SPEECH, 0 * SPEECH, measures.QUALITY[:6], "the reference signal is silent"),
+        (0 * SPEECH, SPEECH, measures.QUALITY, "the degraded signal is silent"),
+        (noisy(SPEECH[4000:8800]), SPEECH[4000:8800], ["stoi"], "stoi: too short: 0.3 s"),
+        (SPEECH[4000:4100], SPEECH[4000:4100], measures.QUALITY, "too short"),
+        (np.array([0.1, 0.2]), np.array([0.1, 0.2]), measures.QUALITY, "too short"),
+    ],
+)
+def test_what_cannot_be_measured_is_null_with_the_reason(score, degraded, reference, missing, reason):
+    scores, err = score(degraded, reference)
+    assert nulls(scores) == set(missing) - UNAVAILABLE
+    assert reason in err
+
+
+@pytest.mark.parametrize("rates", [(48000, 48000), (44100, 16000), (16000, 96000)])
+def test_other_rates_are_resampled(score, rates):
+    expected, _ = score(noisy(SPEECH), SPEECH)
+    scores, err = score(resample(noisy(SPEECH), RATE, rates[0]), resample(SPEECH, RATE, rates[1]), rates=rates)
+    assert f"resampled from {max(rates)} to 16000 Hz" in err and "aligned" not in err
+    for name in ("pesq", "stoi", "srmr"):
+        assert scores[name] == pytest.approx(expected[name], rel=0.03)
+
+
+def test_narrow_band_speech_keeps_its_rate(score):
+    clean = resample(SPEECH, RATE, 8000)
+    scores, err = score(noisy(clean), clean, rates=(8000, 8000))
+    assert scores["llr"] == measures.llr(clean, noisy(clean), 8000)
+    assert not nulls(scores) and "scored at 8000 Hz" in err
+
+
+def test_a_late_and_longer_copy_is_aligned_and_cut(score):
+    scores, err = score(np.pad(SPEECH, (140, 800)), SPEECH)
+    assert (scores["cd"], scores["stoi"]) == pytest.approx((0, 1))
+    assert "late by 140 samples" in err and "cut 800 samples" in err
+    assert score(np.pad(SPEECH, (140, 800)), SPEECH, "--no-align")[0]["stoi"] < 0.95
+
+
+def test_the_first_channel_with_sound_is_scored_and_named(score):
+    channels = np.stack([0 * SPEECH, SPEECH, noisy(SPEECH)])
+    scores, err = score(channels, SPEECH)
+    assert scores["cd"] == 0 and "channel 1 of its 3, the first that is not silent" in err
+    assert score(channels, SPEECH, "--channel", "2")[0]["cd"] > 1
+
+
+def test_the_table_has_a_line_for_each_measure(tmp_path, capsys):
+    soundfile.write(tmp_path / "a.wav", SPEECH, RATE)
+    assert main(["score", str(tmp_path / "a.wav")]) == 0
+    table = dict(line.split()[:2] for line in capsys.readouterr().out.splitlines())
+    assert table["cd"] == "-" and float(table["srmr"]) == pytest.approx(measures.srmr(SPEECH, RATE), abs=1e-3)
+
+
+def test_bad_files_end_in_one_message(tmp_path, capsys, monkeypatch):
+    soundfile.write(tmp_path / "a.wav", SPEECH, RATE)
+    (tmp_path / "text.wav").write_text("not a recording")
+    assert main(["score", str(tmp_path / "a.wav"), "--reference", str(tmp_path / "text.wav"), "--json"]) == 1
+    out, err = capsys.readouterr()
+    assert not out and err.count("\n") == 1 and "text.wav: not readable as audio" in err
+    monkeypatch.setattr(scoring, "MAX_DURATION_S", 1)
+    assert main(["score", str(tmp_path / "a.wav")]) == 1
+    assert "the limit is" in capsys.readouterr().err

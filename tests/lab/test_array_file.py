@@ -1,0 +1,121 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from revcomp.lab.array_file import read_array
+
+POSITIONS = [[0.1, 0, 0], [-0.05, 0.02, 0], [0, -0.1, 0]]
+FORMS = [
+    "0.1,0,0\n-0.05,0.02,0\n0,-0.1,0\n",
+    "0.1 0\r\n  -0.05   0.02\r\n\r\n0 -.1",
+    "0.1, 0, 0\n-5e-2, +0.02, 0.\n0, −0.1, 0",
+    "0,1;0;0\n;;\n-0,05;0,02;0\n0;-0,1;0\n",
+    "0,1 0 0\n-0,05 0,02 0\n0 -0,1 0\n",
+    "0,1 0,0\n-0,05 0,02\n0,0 -0,1\n",
+    "0,1\t0\n-0,05\t0,02\n0\t-0,1\n",
+    "0.1\t0 0\n-0.05 0.02\t0\n0\t\t-0.1\t0\n",
+    '"x","y"\n"0,1","0"\n"-0,05","0,02"\n"0","-0,1"\n',
+    "Array with 3 microphones, version 2\n\n0.1 0 0\n-0.05 0.02 0\n0 -0.1 0\nMeasured by tape\n",
+    "Array version 2\n0.1 0 0\n-0.05 0.02 0\n0 -0.1 0\n",
+    "sep=;\nSize;3;2\n;X;Y;Z;\n;0.1;0;0;\n;-0.05;0.02;0;\n;0;-0.1;0;\n",
+    "# a 12 mm pair\n0.1 0 0  # front\n% 9 9 9\n-0.05 0.02 0 // left\n0 -0.1 0\n",
+    "# y x z (cm)\n0 10 0\n2 -5 0\n-10 0 0\n",
+    "# positions x y z\n0.1 0 0\n-0.05 0.02 0\n0 -0.1 0\n",
+    "1,0.1,0,0\n2,-0.05,0.02,0\n3,0,-0.1,0\n",
+    "#,x,y\n1,0.1,0\n2,-0.05,0.02\n3,0,-0.1\n",
+    ",x,y,z\n0,0.1,0,\n1,-0.05,0.02,\n2,0,-0.1,\n",
+    "x y\n0 0.1 0\n1 -0.05 0.02\n2 0 -0.1\n",
+    "mic x y z\nMic 1 0.1 0 0\nMic 2 -0.05 0.02 0\nMic 3 0 -0.1 0\n",
+    "Mic #1\t0.1\t0\nMic #2\t-0.05\t0.02\nMic #3\t0\t-0.1\n",
+    'name,pos_z,posY,gain,pos x\n"vorn, außen",0,0,3,0.1\nleft,0,0.02,1,-0.05\nback,0,-0.1,2,0\n',
+    "x [mm]  y (cm)\n100 0\n-50 2\n0 -10\n",
+    "x_mm,y_mm\n100,0\n-50,20\n0,-100\n",
+    "x in mm;y in mm\n100;0\n-50;20\n0;-100\n",
+    "x,y\nmm,mm\n100,0\n-50,20\n0,-100\n",
+    "Positions in millimetres\n100,0\n-50,20\n0,-100\n",
+    "x,y,unit\n100,0,mm\n-5,2,cm\n0,-0.1,m\n",
+    "100 mm 0\n-5cm 2cm\n0 -0.1 m\n",
+    "| x | y |\n|---|---|\n| 0.1 | 0 |\n| -0.05 | 0.02 |\n| 0 | -0.1 |\n",
+]
+
+
+@pytest.fixture(scope="module")
+def path(tmp_path_factory):
+    return tmp_path_factory.mktemp("array") / "array.csv"
+
+
+@pytest.mark.parametrize("text", FORMS)
+def test_forms_that_people_save(path, text):
+    path.write_bytes(text.encode())
+    np.testing.assert_allclose(read_array(path, channels=3), POSITIONS)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_encodings(path, encoding):
+    path.write_text("x;y;Größe\n0,1;0;ä\n-0,05;0,02;é\n0;-0,1;µ\n", encoding=encoding)
+    np.testing.assert_allclose(read_array(path), POSITIONS)
+
+
+@given(
+    st.lists(st.tuples(*[st.integers(-50, 50)] * 3), min_size=2, max_size=12, unique=True),
+    st.sampled_from([(",", "."), (";", ","), ("\t", ","), (" ", ","), ("  ", ".")]),
+    st.booleans(),
+    st.booleans(),
+)
+def test_any_table_comes_back(path, centimetres, marks, header, index):
+    (separator, decimal), positions = marks, np.array(centimetres) / 100
+    rows = [[str(i)] * index + [f"{v:.3f}".replace(".", decimal) for v in row] for i, row in enumerate(positions)]
+    path.write_text("\n".join(map(separator.join, [["mic"] * index + ["x", "y", "z"]] * header + rows)))
+    np.testing.assert_allclose(read_array(path), positions)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "holds no positions"),
+        ("x,y,z\n", "holds no positions"),
+        ("PK\3\4\0\0\0", "not a text file"),
+        ("0 0\n" * 60000, "too large"),
+        ("0 0\n" * 300, "300 microphones, and the limit is 256"),
+        ("0,0\n0.1,0\n0.2,0\n", "lists 3 microphones, but the audio has 2 channels"),
+        ("x,y\n0,0\n12,0\n", "lines 2 and 3: .* 12 m apart; are these millimetres"),
+        ("x (m),y (m)\n0,0\n100,0\n", "100 m apart"),
+        ("x (mm),y (mm)\n0,0\n0.1,0\n", "0.1 mm apart; is the unit right"),
+        ("0.1,0\n0,0\n\n0.10,0\n", "lines 1 and 4: two microphones are at the same place"),
+        ("1,0.1,0\n2,0,0.1\n", "line 1: the first column could be x or a row number"),
+        ("0,1,0,2,0,3\n0,2,0,1,0,3\n", "line 1: 6 numbers in a row"),
+        ("x 0 0.1\ny 0 0\n", "line 1: x and y are rows"),
+        ("0,0,0\n0.1,0\n0.2,0,0\n", "line 2: .* has 2 numbers, and other rows have 3"),
+        ("0.1,O,0\n0.2,0,0\n0.3,0,0\n", "line 1: .* not a position"),
+        ("0.1,O\n0.2,0\n0.3,0\n", "line 1: .* not a position"),
+        ("x,y\n0.1,\n0.2,0\n0.3,0\n", "line 2: .* not a position"),
+        ("x,y\n?,?\n0.2,0\n0.3,0\n", "line 2: .* not a position"),
+        ("mic,x,y\nA,,\nB,0.2,0\nC,0.3,0\n", "line 2: .* not a position"),
+        ("x,y,z\n0.1,0,\n0.2,0,0\n", "line 2: z is missing"),
+        ("x,y\n0,0\n0,1,0,2\n0,0.1\n", "line 3: .* has 4 numbers"),
+        ("0,0,nan\n0.1,0,nan\n", "line 1: z is 'nan'"),
+        ("0,0,1.2.3\n0.1,0,1.2.3\n", "line 1: .*'1.2.3'"),
+        ("0,1;0\n0.2;0\n", "line 2: .* mixes decimal commas and points"),
+        ("0,5 cm\n1,0\n", "line 2: some numbers have a unit"),
+        ("mic,x,y\n2,0,0\n1,0.1,0\n", "line 3: microphone 1 follows 2"),
+        ("a,0,0.1\nb,0.1,0\nTotal,0.1,0.1\n", "line 3: 'Total' is not a microphone"),
+        ("radius,azimuth\n0.1,0\n0.1,1.57\n", "line 1: these are polar"),
+        ("x,y,x\n0,0,0\n0.1,0,0\n", "line 1: more than one column is named x"),
+    ],
+    ids=lambda value: value[:30],
+)
+def test_what_is_ambiguous_or_implausible_is_named(path, text, message):
+    path.write_text(text)
+    with pytest.raises(ValueError, match=f"array.csv: .*{message}"):
+        read_array(path, channels=2)
+
+
+def test_a_wide_array_is_accepted_once_its_unit_is_stated(path):
+    path.write_text("x (m), y (m)\n0, 0\n4, 0\n")
+    assert read_array(path)[1, 0] == 4
+
+
+def test_a_missing_file_is_named(tmp_path):
+    with pytest.raises(ValueError, match="gone.csv: no such file"):
+        read_array(tmp_path / "gone.csv")
