@@ -3,6 +3,8 @@
 Signals are (mic, sample), spectra (mic, freq, frame) and PSDs (freq, frame).
 """
 
+from typing import TYPE_CHECKING, Any
+
 from .algorithms.bias import compensate_bias
 from .algorithms.estimators import ESTIMATORS, estimate, estimate_joint
 from .algorithms.field import circular_array, diffuse_coherence, plane_wave, psd_matrix
@@ -10,6 +12,9 @@ from .algorithms.ml_bench import MlBench, ml_bench
 from .algorithms.model import Model
 from .algorithms.transform import Stft, istft, stft
 from .algorithms.wiener import mwf, mwf_components
+
+if TYPE_CHECKING:
+    from .lab.scoring import score
 
 __version__ = "0.1.0"
 
@@ -29,5 +34,15 @@ __all__ = [
     "mwf_components",
     "plane_wave",
     "psd_matrix",
+    "score",
     "stft",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    """Import the measures, and the audio libraries behind them, only for those who ask for `score`."""
+    if name == "score":
+        from .lab.scoring import score
+
+        return score
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -13,7 +13,7 @@ MIN_SPACING_M = 0.001
 MAX_SPAN_M = 30.0
 MAX_SPAN_WITHOUT_UNIT_M = 2.0  # a wider array is more likely given in centimetres or millimetres
 
-_STATED_UNIT = re.compile(rf"(?:\bin\s+|\bunits?\b\W*|[(\[])({UNIT})\b", re.I)
+_STATED_UNIT = re.compile(rf"(?:\bin\s+|\bunits?\b\W*|[(\[](?=\w+[)\]]))({UNIT})\b", re.I)
 _POLAR = {"azimuth", "az", "elevation", "angle", "radius", "r", "rho", "theta", "phi", "deg", "degrees", "rad"}
 _NOT_A_MICROPHONE = {"total", "sum", "mean", "average", "source", "loudspeaker"}
 
@@ -70,7 +70,7 @@ def _heading_and_data(rows: list[Row]) -> tuple[list[Row], list[Row]]:
         body.pop()
     for row in body:
         if not row.is_data:
-            raise ValueError(f"line {row.line}: {row.text!r} is not a position; if it is a remark, start it with #")
+            raise ValueError(f"line {row.line}: {row.text!r} is not a position in plain numbers; start a remark with #")
     if len(body) > MAX_MICS:
         raise ValueError(f"lists {len(body)} microphones, and the limit is {MAX_MICS}")
     if [_axis(row.cells[0]) for row in body[:2]] == ["x", "y"]:
@@ -107,7 +107,7 @@ def _named_columns(header: Row, data: list[Row]) -> list[int]:
     if len(header.cells) == width or (len(header.cells) > width > max(columns[:2]) and _lines_up(columns, data)):
         return [c for c in columns if c in columns[:2] or any(_cell(row, c) for row in data)]
     # The header does not line up with the cells: it is a sentence, or leaves the row names without a title.
-    found = _unnamed_columns([], data, expected=len(columns))
+    found = _unnamed_columns([], data, named=True)
     if len(found) != len(columns):
         raise ValueError(f"line {header.line}: names {len(columns)} coordinates, but the rows below hold {len(found)}")
     return [found[sorted(columns).index(column)] for column in columns]
@@ -118,7 +118,7 @@ def _lines_up(columns: list[int], data: list[Row]) -> bool:
     return all(_is_numbering(data, c) or not NUMBER.fullmatch(_cell(data[0], c)) for c in range(min(columns)))
 
 
-def _unnamed_columns(heading: list[Row], data: list[Row], expected: int | None = None) -> list[int]:
+def _unnamed_columns(heading: list[Row], data: list[Row], *, named: bool = False) -> list[int]:
     """The columns of x, y and perhaps z: those that hold numbers, other than row numbers."""
     numeric = [[c for c, cell in enumerate(row.cells) if NUMBER.fullmatch(cell)] for row in data]
     columns = max(numeric, key=numeric.count)
@@ -134,8 +134,8 @@ def _unnamed_columns(heading: list[Row], data: list[Row], expected: int | None =
             raise ValueError(f"line {row.line}: {row.text!r} is not a position; if it is a title, start it with #")
     if heading and sum(bool(_POLAR & set(_words(cell))) for cell in heading[-1].cells) >= 2:
         raise ValueError(f"line {heading[-1].line}: these are polar coordinates; give x, y and z")
-    if len(columns) > 2 and len(columns) != expected and _is_numbering(data, columns[0]):
-        if len(columns) == 3 and expected is None:
+    if _is_numbering(data, columns[0]):
+        if len(columns) <= 3 and not named:
             raise ValueError(
                 f"line {data[0].line}: the first column could be x or a row number; add a header, "
                 "such as 'x, y, z' or 'mic, x, y'"
@@ -182,16 +182,16 @@ def _check_labels(data: list[Row], columns: list[int]) -> None:
                 raise ValueError(f"line {row.line}: {row.cells[column]!r} is not a microphone; remove the row")
 
 
+def _column_unit(name: str) -> str | None:
+    """The unit in a name such as `x_mm` or `x [in]`; the `in` of `x in room` is none."""
+    match = re.search(rf"\b[xyz]?({UNIT})\b(?!(?<=in) )", " ".join(_words(name)))
+    return match[1] if match else None
+
+
 def _units(heading: list[Row], header: Row | None, count: int) -> list[str | None]:
     """The unit of each coordinate: from its name in the header, else the one unit that the heading states."""
     cells = {_axis(cell): cell for cell in header.cells} if header else {}
-    named = [
-        next(
-            (m[1] for word in reversed(_words(cells.get(axis, ""))) if (m := re.fullmatch(f"[xyz]?({UNIT})", word))),
-            None,
-        )
-        for axis in "xyz"[:count]
-    ]
+    named = [_column_unit(cells.get(axis, "")) for axis in "xyz"[:count]]
     if all(named):
         return named
     stated = {METRES_PER_UNIT[unit]: unit for unit in named if unit}

@@ -17,8 +17,10 @@ METRES_PER_UNIT = {
 UNIT = "|".join(METRES_PER_UNIT)
 NUMBER = re.compile(rf"(?P<value>[-+]?(?:(?:\d+(?:[.,]\d+|\.)?|\.\d+)(?:e[-+]?\d+)?|nan|inf)) ?(?P<unit>{UNIT})?", re.I)
 
-_COMMENT_LINE = re.compile(r'\s*"?(?:#(?![,;\t"])|%|//)+')  # a lone # heads a column of row numbers
-_COMMENT_TAIL = re.compile(r'\s(?:#(?![\d,;\t])|%|//)[^"]*$')
+# A # opens a comment, unless it heads a column of row numbers or is a spreadsheet's error value.
+_COMMENT_MARK = r'(?:#(?![,;\t"]|N/A|[A-Z/0]+[!?])|%|//)'
+_COMMENT_LINE = re.compile(rf'\s*"?{_COMMENT_MARK}+')
+_COMMENT_TAIL = re.compile(rf'\s{_COMMENT_MARK}(?!\d)[^"]*$')
 # A quoted cell or a word, with the unit that may follow it: `x (mm)`, `x / mm`, `x in mm`, `12 mm`.
 _WORD = re.compile(rf'"[^"]*"|\S+(?:\s+(?:/\s*|in\s+)?[(\[]?(?:{UNIT})[)\]]?(?!\S))?', re.I)
 
