@@ -11,10 +11,12 @@ from dataclasses import dataclass, fields
 from typing import Literal, get_args
 
 import numpy as np
+from numpy.fft import irfft, rfft, rfftfreq
 from numpy.typing import ArrayLike
-from scipy.fft import irfft, next_fast_len, rfft
+from scipy.fft import next_fast_len
 
 from .arrays import MAX_MICS, Complex, Real, as_signal
+from .jit import kernel
 
 HOP_S = 0.032  # R = 512 at 16 kHz. Constants that count in frames therefore hold at every rate.
 MAX_FILTER_S = 1.0
@@ -87,7 +89,7 @@ class MlBench:
     ----------
     latency : the output never trails the input by more than this many samples (61 ms by default)
     channels : (mic, freq), posterior mean of the channels, at `freqs`
-    variance : (mic, freq), their posterior variance
+    variance : (mic, freq), their posterior variance; both are updated in place, so copy what you keep
     """
 
     def __init__(
@@ -106,8 +108,8 @@ class MlBench:
             raise ValueError(f"rate must be from 1000 to 384000 Hz, got {rate}")
         if not isinstance(reference, int | np.integer) or not 0 <= reference < n_mics:
             raise ValueError(f"reference must be a microphone from 0 to {n_mics - 1}, got {reference!r}")
-        if not 0 < transition <= 1:
-            raise ValueError(f"transition (the paper's A) must be above 0 and at most 1, got {transition}")
+        if not 0.5 <= transition <= 1:
+            raise ValueError(f"transition (the paper's A) must be from 0.5 to 1, got {transition}")
         if not (shortest := choices.lead_s + 0.001) <= filter_s <= MAX_FILTER_S:
             raise ValueError(f"filter_s must be from {shortest:g} to {MAX_FILTER_S:g} s, got {filter_s}")
         self.n_mics, self.reference, self.transition, self.choices = n_mics, reference, transition, choices
@@ -116,13 +118,13 @@ class MlBench:
         self.taps = self.size - self.hop
         self.lead = round(choices.lead_s * rate)
         self.latency = self.size - self.lead - 1
-        self.freqs = np.fft.rfftfreq(self.size, 1 / rate)
+        self.freqs = rfftfreq(self.size, 1 / rate)
 
         self._impulse = np.exp(-2j * np.pi * self.freqs * self.lead / rate)
         # The direct sound of any microphone lies within `lead` taps of the reference's.
-        self._earliness = np.exp(-np.maximum(np.arange(self.taps) - 2 * self.lead, 0) / (ANCHOR_DECAY_S * rate))
+        self._earliness = np.exp(-np.maximum(np.arange(self.size) - 2 * self.lead, 0) / (ANCHOR_DECAY_S * rate))
         self._start(reference)
-        self._noise: Real | None = None
+        self._noise = np.zeros_like(self.variance)
         self._last_speech = np.zeros(len(self.freqs), np.complex128)
         self._input_energy = self._output_energy = 0.0
         self._heard = self._ended = False
@@ -181,13 +183,13 @@ class MlBench:
             self._heard = True
             if (mic := self._live_reference(frame)) != self.reference:
                 self._start(mic)
-        responses = self.responses
-        filters = rfft(responses, self.size) if self.choices.constrain_equaliser else self.channels
-        speech = self._m_step(frame, filters)
+        responses = self._first_taps(self.channels)
+        matched = np.conj(rfft(responses) if self.choices.constrain_equaliser else self.channels)
+        speech = self._m_step(frame, matched)
         if not self._ended and not (silent and self.choices.skip_silence):
             self._e_step(frame, speech if self.choices.speech_frame == "current" else self._last_speech)
             self._normalise()
-            self._anchor(responses, filters)
+            self._anchor(responses, matched)
         self._last_speech = speech
         # The equaliser is a matched filter and looks ahead, so the first samples are those free of wrap-around.
         output = irfft(speech, self.size)[: self.hop]
@@ -200,57 +202,53 @@ class MlBench:
         self.channels: Complex = np.outer(np.sqrt(weights / weights.sum() / total), self._impulse)
         self.variance: Real = np.full(self.channels.shape, self.choices.start_variance / total / self.n_mics)
 
-    def _m_step(self, frame: Real, filters: Complex) -> Complex:
+    def _m_step(self, frame: Real, matched: Complex) -> Complex:
         """Multichannel equalisation, (33) and (34): the (freq,) spectrum of the speech in this frame."""
         observed = rfft(frame) if self.choices.input_frame == "full" else self._newest_block(frame.copy())
-        speech = (filters.conj() * observed).sum(axis=0)
-        return speech / self._denominator() if self.choices.normalisation == "none" else speech
+        speech = np.einsum("mk,mk->k", matched, observed)
+        if self.choices.normalisation == "none":
+            speech /= _denominator(self.channels, self.variance)
+        return speech
 
     def _e_step(self, frame: Real, speech: Complex) -> None:
         """Channel identification, (21) to (26): one Kalman update of every bin of every channel."""
-        a, share, choices = self.transition, self.hop / self.size, self.choices
-        speech_power = _power(speech)
-        channel_power = _power(self.channels) + self.variance
-        if choices.process_noise == "shared":  # lets a microphone that was dead be learnt again
-            channel_power = channel_power.mean(axis=0)
+        choices = self.choices
+        self.channels *= self.transition  # (21)
+        error = self._newest_block(frame - irfft(speech * self.channels, self.size))  # (24)
+        correction = _kalman_correction(
+            self.channels,
+            self.variance,
+            self._noise,
+            speech,
+            error,
+            a=float(self.transition),
+            share=self.hop / self.size,
+            smoothing=float(choices.noise_smoothing),
+            shared=choices.process_noise == "shared",
+            posterior=choices.noise_error == "posterior",
+        )
+        self.channels += rfft(self._first_taps(correction)) if choices.constrain_update else correction  # (25)
 
-        channels = a * self.channels  # (21)
-        variance = a**2 * self.variance + (1 - a**2) * channel_power  # (22)
-        error = self._newest_block(frame - irfft(speech * channels, self.size))  # (24)
-        error_power = _power(error)
-        if self._noise is None:
-            self._noise = error_power + share * speech_power * variance
-        step = variance / (speech_power * variance + self._noise / share + _TINY)  # (23)
-        correction = step * speech.conj() * error
-        if choices.constrain_update:
-            correction = rfft(irfft(correction, self.size)[:, : self.taps], self.size)
-        shrink = 1 - share * step * speech_power
-        self.channels = channels + correction  # (25)
-        self.variance = shrink * variance  # (26)
-
-        if choices.noise_error == "posterior":  # with T ≈ R/M, the update shrinks the error as it does the variance
-            error_power *= shrink**2
-        expected = error_power + share * speech_power * self.variance
-        self._noise += (1 - choices.noise_smoothing) * (expected - self._noise)
+    def _first_taps(self, spectra: Complex) -> Real:
+        """(mic, size) impulse responses of (mic, freq) spectra, with zeros from tap L on as in (5)."""
+        responses = irfft(spectra, self.size)
+        responses[:, self.taps :] = 0
+        return responses
 
     def _newest_block(self, frame: Real) -> Complex:
         """F Q Qᵀ of (9): the spectrum of (mic, size) samples after zeroing, in place, all but the last `hop`."""
         frame[:, : self.taps] = 0
         return rfft(frame)
 
-    def _denominator(self) -> Real:
-        """(freq,) common term of the equaliser (34)."""
-        return (_power(self.channels) + self.variance).sum(axis=0)
-
     def _normalise(self) -> None:
         """Fix the magnitude that channels and speech could trade, by scaling the denominator of (34) to one."""
         if self.choices.normalisation != "none":
-            denominator = self._denominator()
+            denominator = _denominator(self.channels, self.variance)
             scale = 1 / (denominator if self.choices.normalisation == "per_bin" else denominator.mean())
             self.channels *= np.sqrt(scale)
             self.variance *= scale
 
-    def _anchor(self, responses: Real, filters: Complex) -> None:
+    def _anchor(self, responses: Real, matched: Complex) -> None:
         """Fix the phase that channels and speech could trade. This step is ours.
 
         An all-pass applied to every channel, and its inverse to the speech, explains the microphones equally well.
@@ -259,11 +257,11 @@ class MlBench:
         with their own early peaks. The turn is the same for all microphones, and leaves their ratios as they are.
         """
         if self.choices.anchor == "sparse":
-            threshold = np.sqrt(np.mean(responses**2))
+            threshold = np.linalg.norm(responses) / np.sqrt(self.n_mics * self.taps)
             peaks = (responses - responses.clip(-threshold, threshold)) * self._earliness
-            agreement = (filters.conj() * rfft(peaks, self.size)).sum(axis=0)
+            agreement = np.einsum("mk,mk->k", matched, rfft(peaks))
         elif self.choices.anchor == "reference":
-            agreement = filters[self.reference].conj() * self._impulse
+            agreement = matched[self.reference] * self._impulse
         else:
             return
         turn = ANCHOR_STEP * np.angle(agreement)
@@ -286,8 +284,52 @@ class MlBench:
         return self.reference if energy[self.reference] >= DEAD_POWER * energy.mean() else int(energy.argmax())
 
 
-def _power(spectrum: Complex) -> Real:
-    return spectrum.real**2 + spectrum.imag**2
+@kernel(error_model="numpy")
+def _denominator(channels: Complex, variance: Real) -> Real:
+    """(freq,) common term of the equaliser (34)."""
+    total = np.zeros(channels.shape[1])
+    for mic in range(len(channels)):
+        for k in range(len(total)):
+            total[k] += channels[mic, k].real ** 2 + channels[mic, k].imag ** 2 + variance[mic, k]
+    return total
+
+
+@kernel(error_model="numpy")
+def _kalman_correction(
+    predicted: Complex,
+    variance: Real,
+    noise: Real,
+    speech: Complex,
+    error: Complex,
+    a: float,
+    share: float,
+    smoothing: float,
+    shared: bool,
+    posterior: bool,
+) -> Complex:
+    """The (mic, freq) term that (25) adds to the `predicted` channels. Updates `variance` and `noise` in place.
+
+    `share` is R/M. A `noise` of zero has no estimate yet. The last three arguments are those of `Choices`.
+    """
+    correction = np.empty_like(predicted)
+    variance *= a**2
+    mean_power = _denominator(predicted, variance) / len(predicted)
+    for mic in range(len(predicted)):
+        for k in range(len(speech)):
+            w, s, e = predicted[mic, k], speech[k], error[mic, k]
+            speech_power, error_power = s.real**2 + s.imag**2, e.real**2 + e.imag**2
+            # Sharing the process noise lets a microphone that was dead be learnt again.
+            power = mean_power[k] if shared else w.real**2 + w.imag**2 + variance[mic, k]
+            prior = variance[mic, k] + (1 / a**2 - 1) * power  # (22); `power` is A² times that before the prediction
+            psi = noise[mic, k] if noise[mic, k] > 0 else error_power + share * speech_power * prior
+            step = prior / (speech_power * prior + psi / share + _TINY)  # (23)
+            correction[mic, k] = step * s.conjugate() * e
+            shrink = 1 - share * step * speech_power
+            variance[mic, k] = shrink * prior  # (26)
+            if posterior:  # with T ≈ R/M, the update shrinks the error as it does the variance
+                error_power *= shrink**2
+            noise[mic, k] = smoothing * psi + (1 - smoothing) * (error_power + share * speech_power * variance[mic, k])
+    return correction
 
 
 def ml_bench(

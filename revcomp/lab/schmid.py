@@ -85,10 +85,31 @@ def paper_scene(
     return make_scene(speech, room_responses(t60)[:n_mics], PAPER.delays[:n_mics], rng=rng, snr_db=snr_db)
 
 
-def join_scenes(scenes: Sequence[Scene]) -> Scene:
-    """One scene after the other, as when a talker changes place between sentences."""
-    return Scene(
-        np.concatenate([scene.signal for scene in scenes], axis=1),
-        np.concatenate([scene.clean for scene in scenes]),
-        np.concatenate([scene.beamformed for scene in scenes]),
-    )
+def moving_scene(
+    speech: Real, path: Sequence[tuple[Real, Real]], *, rng: np.random.Generator, snr_db: float = SNR_DB
+) -> Scene:
+    """A talker who says an equal share of `speech` at each place of `path`, a list of (responses, delays).
+
+    The sound from each place rings on after the talker has left. The beamformer always knows the present place.
+    """
+    place = np.arange(len(speech)) * len(path) // len(speech)
+    parts = [make_scene(speech * (place == i), *step, rng=rng, snr_db=snr_db) for i, step in enumerate(path)]
+    signal = np.sum([part.signal for part in parts], axis=0)
+    beamformed = np.zeros(len(speech))
+    for i, (_, delays) in enumerate(path):
+        beamformed[place == i] = delay_and_sum(signal, delays)[place == i]
+    return Scene(signal, np.sum([part.clean for part in parts], axis=0), beamformed)
+
+
+def compare_channels(estimated: Real, true: Real) -> tuple[float, float]:
+    """How well (mic, tap) responses match the true ones, apart from a common filter, and what that filter does.
+
+    Returns
+    -------
+    fit : mean over frequency of the cosine between the two vectors of channels; blind to any common filter
+    focus : share of the common filter's energy within 1 ms of time zero; 1 if it neither delays nor smears
+    """
+    ours, theirs = (rfft(responses, 2 * true.shape[1]) for responses in (estimated, true))
+    common = (ours.conj() * theirs).sum(axis=0) / (np.linalg.norm(ours, axis=0) * np.linalg.norm(theirs, axis=0))
+    energy, reach = irfft(common) ** 2, RATE // 1000
+    return float(np.abs(common).mean()), float(energy[np.arange(-reach, reach + 1)].sum() / energy.sum())
