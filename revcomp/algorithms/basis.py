@@ -6,6 +6,7 @@ There the interference matrix φd Γ + Φv is diag(φd + σ), so inverses, deter
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .arrays import Complex, Real
 from .inputs import number
@@ -35,7 +36,7 @@ class Basis:
         return (self.transform @ spectrum.swapaxes(0, 1)).swapaxes(0, 1)
 
 
-def hermitian(matrices: Complex) -> Complex:
+def hermitian(matrices: NDArray) -> NDArray:
     """The conjugate transpose of each matrix in a stack."""
     return matrices.conj().swapaxes(-1, -2)
 
@@ -68,7 +69,7 @@ def invertible(matrices: Complex) -> Complex:
     return matrices + np.where(strongest > 0, LEAST_LOADING * levels, 1.0)[..., None] * np.eye(levels.shape[1])
 
 
-def directions(steering: Complex) -> Complex:
+def directions(steering: NDArray) -> NDArray:
     """(freq, mic) steering vectors of unit length; the first microphone alone stands in for a zero vector."""
     length = np.linalg.norm(steering, axis=1, keepdims=True)
     return np.where(length > 0, steering * reciprocal(length), np.eye(1, steering.shape[1]))

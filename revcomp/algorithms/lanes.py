@@ -12,15 +12,17 @@ from functools import partial
 from typing import Any
 
 from llvmlite import ir
-from numba import njit, types
+from numba import extending, njit, types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 from numba.np.arrayobj import populate_array
 
 WIDTH = 16
 NEGLIGIBLE = 1e-140  # averages below this become 0, so that a long silence never reaches the slow subnormal numbers
 
-inlined = njit(error_model="numpy", forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+# Both change the signature of what they decorate, which a type checker cannot follow.
+intrinsic: Any = extending.intrinsic
+inlined: Any = njit(error_model="numpy", forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)
 
 Vector = Any  # in annotations: a Lanes value
 Vectors = Any  # in annotations: an array of them, from `zeros`

@@ -42,9 +42,10 @@ def mwf(
     -------
     output : (freq, frame)
     """
-    return mwf_components(spectrum, psd, model, (), loading=loading, prior_weight=prior_weight, gain_floor=gain_floor)[
-        0
-    ]
+    output, _ = mwf_components(
+        spectrum, psd, model, (), loading=loading, prior_weight=prior_weight, gain_floor=gain_floor
+    )
+    return output
 
 
 def mwf_components(

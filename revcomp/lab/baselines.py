@@ -1,4 +1,4 @@
-"""Offline weighted prediction error from the package nara_wpe (Drude et al., 2018): the yardstick for speed and quality."""
+"""Offline weighted prediction error from the package nara_wpe: the yardstick for speed and quality."""
 
 import numpy as np
 from nara_wpe import utils, wpe
@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from ..algorithms.arrays import Complex, Real, as_signal
 from ..algorithms.inputs import distinct_mics
 
-# The settings of nara_wpe's own example, in samples at 16 kHz.
+# Window and hop in samples at 16 kHz, and the usual offline settings.
 SIZE, SHIFT = 512, 128
 TAPS, DELAY, ITERATIONS = 10, 3, 3
 

@@ -159,12 +159,14 @@ def _learn(spectrum: Complex, transform: Complex, b: Real, noise: Real, phi_d: R
         scatter, heard = zeros((mics, mics), 0j), splat(0.0)
         for t in range(blocks):
             read(spectrum, k, t * WIDTH, y)
+            sound = splat(0.0)
             for j in range(mics):
                 z[j] = project(transform, k, j, y)
+                sound += power(y[j])
             d = load(phi_d, (k, t * WIDTH))
             mean, variances[t] = _expect(d, load(phi_x, (k, t * WIDTH)), z, b, noise, k, w)
             store(phi_x, (k, t * WIDTH), power(mean) + variances[t])
-            weight = where(d > NEGLIGIBLE, 1.0 / d, 0.0)  # digital silence says nothing about Γ
+            weight = where((d > NEGLIGIBLE) & (sound > 0.0), 1.0 / d, 0.0)  # digital silence says nothing about Γ
             heard += weight * d
             for i in range(mics):
                 means[t, i], leaks[t, i] = w[i] * (z[i] - b[k, i] * mean), w[i] * b[k, i]

@@ -75,7 +75,8 @@ class Estimator:
         values, active, _ = usable(spectrum, model)
         if model.n_mics < self.min_mics:
             raise ValueError(
-                f"{self.name} needs at least {self.min_mics} microphones, got {model.n_mics}; lrsv and ctf work with one"
+                f"{self.name} needs at least {self.min_mics} microphones, got {model.n_mics}; "
+                "lrsv and ctf work with one"
             )
         if active.n_mics < self.min_mics:
             warnings.warn(

@@ -27,7 +27,8 @@ from ..lanes import (
     zeros,
 )
 from ..model import Model
-from .likelihood import LOADING
+
+LOADING = 0.01  # ours: whitening by a less loaded Γ lets the noise decide the largest eigenvalue at low frequencies
 
 
 def evd(

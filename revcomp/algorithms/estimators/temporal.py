@@ -15,9 +15,12 @@ from ..inputs import count, forgetting_factor, number
 from ..jit import kernel
 from ..lanes import (
     WIDTH,
+    Vector,
+    Vectors,
     add_product,
     conj,
     decay_of,
+    inlined,
     load,
     maximum,
     power,
@@ -164,56 +167,93 @@ def _level(series: Complex, noise: Real) -> Real:
     return level
 
 
+@inlined
+def _add_to_four(sums: tuple[Vector, ...], entry: Vector, past: Vectors, at: int) -> tuple[Vector, ...]:
+    return (
+        add_product(sums[0], entry, past[np.uint64(at)]),
+        add_product(sums[1], entry, past[np.uint64(at - 1)]),
+        add_product(sums[2], entry, past[np.uint64(at - 2)]),
+        add_product(sums[3], entry, past[np.uint64(at - 3)]),
+    )
+
+
+@inlined
+def _sweep(lower: Vectors, g: Vectors, past: Vectors, at: int, u: Vectors) -> None:
+    """Off the diagonal of P: subtract the last four frames' g gᴴ, and set u = P s* for the next four.
+
+    The entries of s that are not known yet are still zero in `past`, and are left to the caller.
+    """
+    zero = splat(np.complex64(0))
+    for i in range(len(g)):
+        g0, g1, g2, g3 = -g[i, 0], -g[i, 1], -g[i, 2], -g[i, 3]
+        sums: tuple[Vector, ...] = (zero, zero, zero, zero)
+        for j in range(i):
+            entry = add_product(add_product(lower[i, j], g0, conj(g[j, 0])), g1, conj(g[j, 1]))
+            lower[i, j] = entry = add_product(add_product(entry, g2, conj(g[j, 2])), g3, conj(g[j, 3]))
+            sums = _add_to_four(sums, entry, past, at + j)
+        u[i, 0], u[i, 1], u[i, 2], u[i, 3] = sums
+    for i in range(len(g)):
+        sums = (u[i, 0], u[i, 1], u[i, 2], u[i, 3])
+        for j in range(i + 1, len(g)):
+            sums = _add_to_four(sums, conj(lower[np.uint64(j), i]), past, at + j)
+        u[i, 0], u[i, 1], u[i, 2], u[i, 3] = sums
+
+
 @kernel(error_model="numpy")
 def _kalman(
     series: NDArray[np.complex64], noise: NDArray[np.float32], taper: NDArray[np.float32], onset: int
 ) -> NDArray[np.float32]:
     """(frame, lane) power of the predicted late reverberation of series (frame, lane), for a taper (tap, lane).
 
-    The covariance P is kept as a triangle and walked once a frame: the last frame's update P - g gᴴ is applied on
-    the way to this frame's u = P s*.
+    Walking the covariance P is what costs time, so it is done once in four frames. In between, u = P s* is
+    corrected for the newest entries of s and for the updates P - g gᴴ that are still pending. This is exact.
     """
     frames, taps = len(series), len(taper)
     zero, complex_zero = np.float32(0), np.complex64(0)
     result = np.empty((frames, WIDTH), np.float32)
-    h, s = zeros((taps,), complex_zero), zeros((taps,), complex_zero)
-    u, g = zeros((taps,), complex_zero), zeros((taps,), complex_zero)
-    variances, triangle = zeros((taps,), zero), zeros((taps * (taps - 1) // 2 + 1,), complex_zero)
+    h, u, g = zeros((taps,), complex_zero), zeros((taps, 4), complex_zero), zeros((taps, 4), complex_zero)
+    variances, lower = zeros((taps,), zero), zeros((taps, taps | 1), complex_zero)  # odd rows spread over the cache
+    past = zeros((frames + taps + 4,), complex_zero)  # X̂* with time running backwards, so that s* is a slice of it
     for i in range(taps):
         variances[i] = INITIAL_VARIANCE * load(taper, (i, 0))
     phi_v = maximum(load(noise, (0,)), 1e-24)
     for n in range(frames):
+        at, b = frames + 4 - n, n % 4
+        if b == 0:
+            for i in range(taps):
+                variances[i] -= power(g[i, 0]) + power(g[i, 1]) + power(g[i, 2]) + power(g[i, 3])
+            _sweep(lower, g, past, at, u)
+        for c in range(b):
+            overlap = splat(complex_zero)
+            for i in range(taps):
+                overlap += conj(g[i, c]) * past[at + i]
+            for i in range(taps):
+                total = add_product(u[i, b], g[i, c], -overlap)
+                if c < taps:
+                    total = add_product(total, lower[i, c] if i >= c else conj(lower[c, i]), past[at + c])
+                u[i, b] = total
         early = late = splat(complex_zero)
-        at = np.uint64(0)
+        doubt = splat(zero)
         for i in range(taps):
-            variances[i] = maximum(variances[i] - power(g[i]), 0.0) + PROCESS_VARIANCE * load(taper, (i, 0))
-            past, step = conj(s[i]), -g[i]
-            row, column = variances[i] * past, splat(complex_zero)
-            for j in range(i):
-                entry = add_product(triangle[at], step, conj(g[j]))
-                triangle[at] = entry
-                row, column = column, add_product(row, entry, conj(s[j]))  # two sums in turn hide the latency
-                u[j] = add_product(u[j], conj(entry), past)
-                at += np.uint64(1)
-            u[i] = row + column
+            variances[i] += PROCESS_VARIANCE * load(taper, (i, 0))
+            u[i, b] += variances[i] * past[at + i]
+            s = conj(past[at + i])
+            doubt += real(s * u[i, b])
             if i + 1 < onset:
-                early = add_product(early, h[i], s[i])
+                early += h[i] * s
             else:
-                late = add_product(late, h[i], s[i])
+                late += h[i] * s
         store(result, (n, 0), power(late))
 
         error = load(series, (n, 0)) - early - late
-        phi_x = 0.5 * (power(s[0]) + maximum(power(error) - phi_v, 0.0))
+        phi_x = 0.5 * (power(past[at]) + maximum(power(error) - phi_v, 0.0))
         speech = error * (phi_x / (phi_x + phi_v))
-        doubt = splat(zero)
-        for i in range(taps):
-            doubt += real(s[i] * u[i])
+        past[at - 1] = where(power(speech) > 1e-12 * phi_v, conj(speech), 0.0)  # here and below: avoid subnormals
         scale = 1.0 / sqrt(maximum(doubt, 0.0) + maximum(phi_x + phi_v, power(error)))
-        for i in range(taps - 1, -1, -1):
-            gain = u[i] * scale
-            g[i] = where(power(gain) > 1e-24, gain, 0.0)  # here and below: stay clear of subnormal numbers
-            h[i] = add_product(h[i], g[i], error * scale)
-            s[i] = s[i - 1] if i else where(power(speech) > 1e-20, speech, 0.0)
+        for i in range(taps):
+            gain = u[i, b] * scale
+            g[i, b] = gain = where(power(gain) > 1e-24, gain, 0.0)
+            h[i] = add_product(h[i], gain, error * scale)
     return result
 
 
