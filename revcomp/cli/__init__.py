@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from cyclopts import App, CycloptsError
 
 from .. import __version__
+from .explore import explore
 from .reproduce import reproduce
 from .score import score
 from .sweep import sweep
@@ -20,6 +21,7 @@ app = App(
 app.command(reproduce)
 app.command(sweep)
 app.command(score)
+app.command(explore)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

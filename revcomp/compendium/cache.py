@@ -4,6 +4,7 @@
 libraries' versions and, for a function from a notebook or a user's file, every function and value that it refers to.
 """
 
+import copyreg
 import dataclasses
 import hashlib
 import os
@@ -114,7 +115,8 @@ class _Hasher:
             return [type(value), *(getattr(value, field.name) for field in dataclasses.fields(value))]
         if hasattr(value, "__wrapped__"):  # numba's and functools' wrappers
             return [value.__wrapped__]
-        reduced = value.__reduce_ex__(4)
+        reducer = copyreg.dispatch_table.get(type(value))  # what pickle would store of it
+        reduced: Any = reducer(value) if reducer else value.__reduce_ex__(4)
         if isinstance(reduced, str):
             return [reduced]
         return [*reduced[:3], *(list(items or ()) for items in reduced[3:5])]

@@ -12,6 +12,7 @@ from typing import Any
 import nbformat
 from jupyter_client.kernelspec import KernelSpec
 from jupyter_client.manager import AsyncKernelManager
+from jupyter_core.utils import ensure_event_loop
 from nbclient.exceptions import DeadKernelError
 from nbformat import NotebookNode
 from papermill.clientwrap import PapermillNotebookClient
@@ -59,6 +60,9 @@ def execute(
             error = _raised(notebook)
         except DeadKernelError:
             error = f"{_place(notebook)}: the kernel died, by a crash or for lack of memory"
+        except KeyboardInterrupt:
+            ensure_event_loop().set_exception_handler(lambda *_: None)  # the abandoned cell would print a traceback
+            raise
         except RuntimeError as failure:
             last_words = Path(log.name).read_text(errors="replace").strip().rpartition("\n")[2]
             error = f"the start of the kernel: {failure}. {last_words}"
@@ -76,12 +80,11 @@ def tidy(notebook: NotebookNode) -> NotebookNode:
     for cell in notebook.cells:
         tags = cell.metadata.get("tags")
         cell.metadata = nbformat.from_dict({"tags": tags} if tags else {})
-        if cell.cell_type == "code":
-            cell.outputs = [
-                output
-                for output in cell.outputs
-                if "progress" not in output.get("metadata", ()) and _WIDGET not in output.get("data", ())
-            ]
+        for output in list(cell.get("outputs", ())):
+            data = output.get("data", {})
+            lone_widget = data.pop(_WIDGET, None) and "image/png" not in data
+            if lone_widget or "progress" in output.get("metadata", ()):
+                cell.outputs.remove(output)
     return notebook
 
 

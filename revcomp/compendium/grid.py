@@ -147,11 +147,11 @@ def _order_of_text(pieces: Sequence[xr.Dataset]) -> dict[str, list[str]]:
 def _storable(dataset: xr.Dataset) -> xr.Dataset:
     """Gaps turn text and truth values into objects. Text gets "" there; truth values become 0, 1 and NaN."""
     for name, variable in dict(dataset.variables).items():
-        if variable.dtype.kind != "O" or name in dataset.indexes:
+        if name in dataset.indexes:
             continue
-        if any(isinstance(item, str) for item in variable.values.flat):
+        if variable.dtype.kind == "O" and any(isinstance(item, str) for item in variable.values.flat):
             dataset[name] = variable.copy(data=np.where(variable.isnull(), "", variable).astype(str))
-        else:
+        elif variable.dtype.kind in "Of":
             dataset[name] = (variable.dims, variable.values.astype(float), {"units": "1", **variable.attrs})
     return dataset
 

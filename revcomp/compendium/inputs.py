@@ -9,7 +9,7 @@ from typing import Any
 
 from ..lab.files import sha256
 
-PATH_PARAMETERS = ("array", "responses", "speech", "noise_file", "recording")
+PATH_PARAMETERS = ("array", "responses", "speech", "noise_file", "recording", "sweep_file")
 
 
 def with_paths(values: Mapping[str, Any], change: Callable[[str, str], str]) -> dict[str, Any]:

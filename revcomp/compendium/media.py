@@ -13,7 +13,6 @@ from PIL import Image
 from ..lab.audio import resample
 
 _PNG_DPI = 150
-_INLINE_WIDTH = 1100  # pixels
 _STAMP_HEIGHT = 0.13  # inches
 _LISTENING_RMS = 0.05
 
@@ -34,10 +33,10 @@ def render(figure: Figure, stamp: str, *, exact_width: bool, stamp_pdf: bool) ->
     return png.getvalue(), pdf.getvalue()
 
 
-def shrink(png: bytes) -> bytes:
-    """The picture at the width of a notebook's page, in 256 colours."""
+def shrink(png: bytes, width: int = 1100) -> bytes:
+    """The picture in 256 colours and at most `width` pixels wide; the default suits a notebook's page."""
     image = Image.open(io.BytesIO(png)).convert("RGB")
-    image.thumbnail((_INLINE_WIDTH, 10 * _INLINE_WIDTH), Image.Resampling.LANCZOS)
+    image.thumbnail((width, 10 * width), Image.Resampling.LANCZOS)
     small = io.BytesIO()
     image.quantize(256, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE).save(small, "png", optimize=True)
     return small.getvalue()

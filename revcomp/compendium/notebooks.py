@@ -7,7 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from ..algorithms.estimators import ESTIMATORS
 from ..lab import resources
+from ..lab.array_file import read_array
 from . import inputs
 from .parameters import Parameter, check_together, declared, require_known, suggestion
 
@@ -28,6 +30,11 @@ class Notebook:
     def checked(self, values: Mapping[str, Any]) -> dict[str, Any]:
         """The values with absolute paths, once they are known to fit each other and the notebook's defaults."""
         values = inputs.absolute(values)
+        if values.get("array"):
+            read_array(values["array"])
+        for name in values.get("estimators") or ():
+            if name not in ESTIMATORS and not name.startswith("oracle"):
+                raise ValueError(f"parameter estimators: there is no estimator {name!r}{suggestion(name, ESTIMATORS)}")
         check_together({name: parameter.default for name, parameter in self.parameters.items()} | values)
         return values
 

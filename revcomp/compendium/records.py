@@ -34,6 +34,9 @@ class Record:
     def write(self, folder: Path) -> None:
         write_text(folder / "records" / f"{self.name}.json", to_json(dataclasses.asdict(self), indent=1))
 
+    def labelled_claims(self) -> list[dict[str, Any]]:
+        return [{**claim, "notebook": self.name, "profile": self.profile} for claim in self.claims]
+
     def new_file(self, folder: Path, relative: str) -> Path:
         """Note a file as this notebook's, and return where to write it."""
         if relative not in self.files:
@@ -70,12 +73,7 @@ def set_aside(folder: Path, name: str) -> None:
 
 def write_claims(folder: Path) -> None:
     """Gather the claims of every notebook that has run in this folder into `claims.json`."""
-    claims = [
-        {**claim, "notebook": record.name, "profile": record.profile}
-        for record in read_records(folder)
-        if record.error is None
-        for claim in record.claims
-    ]
+    claims = [claim for record in read_records(folder) if record.error is None for claim in record.labelled_claims()]
     write_text(folder / "claims.json", to_json(claims, indent=1))
 
 

@@ -28,11 +28,11 @@ def provenance(notebook: str, parameters: Mapping[str, Any], inputs: Mapping[str
     }
 
 
-def save(dataset: xr.Dataset, path: Path) -> None:
+def save(dataset: xr.Dataset, path: str | Path) -> None:
     """Write a compressed dataset, whole or not at all."""
     numeric = {name: variable for name, variable in dataset.variables.items() if variable.dtype.kind in "iufc"}
     if bare := [str(name) for name, variable in numeric.items() if "units" not in variable.attrs]:
-        raise ValueError(f'{path.name}: no attrs["units"] on {", ".join(bare)} (use "1" for counts and ratios)')
+        raise ValueError(f'{Path(path).name}: no attrs["units"] on {", ".join(bare)} (use "1" for counts and ratios)')
     dataset = dataset.drop_encoding()
     for holder in (dataset, *dataset.variables.values()):
         holder.attrs = {key: _attribute(value) for key, value in holder.attrs.items()}

@@ -88,8 +88,7 @@ class Run:
 
     def rng(self, *keys: Any) -> np.random.Generator:
         """Random numbers that depend on the seed and the keys alone, not on the order or the place of the calls."""
-        words = [repr(float(key)) if isinstance(key, int | float | np.number) else fingerprint(key) for key in keys]
-        return np.random.default_rng([self.seed, int.from_bytes(hashlib.sha256(" ".join(words).encode()).digest())])
+        return seeded_rng(self.seed, *keys)
 
     def inputs(self, hashes: Mapping[str, str]) -> None:
         """Add inputs, as names with their SHA-256, to the dataset's attributes."""
@@ -186,6 +185,12 @@ class Run:
         with atomic_path(self._record.new_file(self.dir, relative)) as temporary:
             temporary.write_bytes(content)
         self._record.write(self.dir)
+
+
+def seeded_rng(seed: int, *keys: Any) -> np.random.Generator:
+    """What `Run.rng` gives for this seed. Keys that are equal as numbers, such as 1 and 1.0, are the same key."""
+    words = [repr(float(key) + 0.0) if isinstance(key, int | float | np.number) else fingerprint(key) for key in keys]
+    return np.random.default_rng([seed, int.from_bytes(hashlib.sha256(" ".join(words).encode()).digest())])
 
 
 class _Progress:

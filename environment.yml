@@ -1,0 +1,31 @@
+# From the checkout: conda env create -f environment.yml && conda activate revcomp
+# Then `revcomp reproduce` runs the quick profile and `pytest` the tests. PESQ: pip install -e ".[pesq]"
+name: revcomp
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.12
+  - cyclopts>=4
+  - distributed
+  - h5netcdf
+  - h5py
+  - ipykernel
+  - ipywidgets>=8
+  - joblib>=1.4
+  - jupyterlab>=4
+  - matplotlib-base>=3.8
+  - numba>=0.60
+  - numpy>=2
+  - pandas
+  - papermill>=2.6
+  - pooch
+  - pyroomacoustics>=0.10
+  - pysoundfile>=0.13
+  - rich
+  - scipy>=1.13
+  - threadpoolctl
+  - xarray
+  - pip
+  - pip:
+      - -e .[test] # with the few packages that conda-forge lacks

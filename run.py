@@ -1,0 +1,62 @@
+"""Set up .venv with the pinned packages, then run the notebooks or the tests in it.
+
+    python run.py quick [OPTIONS]    revcomp reproduce
+    python run.py paper [OPTIONS]    revcomp reproduce --profile paper
+    python run.py test [OPTIONS]     pytest
+    python run.py setup              only the set-up, with the tools for testing
+
+Needs Python 3.11 or later and nothing else.
+"""
+
+import hashlib
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent
+VENV = ROOT / ".venv"
+PYTHON = str(VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python"))
+TASKS = {  # the extras that each needs, and what it runs
+    "quick": ("", ["revcomp", "reproduce"]),
+    "paper": ("", ["revcomp", "reproduce", "--profile", "paper"]),
+    "test": ("[test]", ["pytest"]),
+    "setup": ("[test]", ["revcomp", "--version"]),
+}
+
+
+def set_up(extras: str) -> None:
+    """Install what is missing. A note in .venv says what is there, so that the next start is immediate."""
+    recipe = bytes(ROOT) + (ROOT / "requirements.lock").read_bytes() + (ROOT / "pyproject.toml").read_bytes()
+    wanted, note = hashlib.sha256(recipe).hexdigest() + extras, VENV / "installed.txt"
+    if note.exists() and note.read_text().startswith(wanted):
+        return
+    print("Installing into .venv; this takes a few minutes, once.", flush=True)
+    install = [PYTHON, "-m", "pip", "install", "--quiet", "--constraint", "requirements.lock", "--editable"]
+    for command in ([sys.executable, "-m", "venv", str(VENV)], [*install, f".{extras}"]):
+        if subprocess.run(command, cwd=ROOT).returncode:
+            sys.exit("run.py: the set-up failed; the reason is above")
+    if subprocess.run([*install, ".[pesq]"], cwd=ROOT, capture_output=True).returncode:
+        print("PESQ could not be built: it needs a C compiler. All else runs, and PESQ is labelled as missing.")
+        print(f'To add it later: {PYTHON} -m pip install -e ".[pesq]"', flush=True)
+    note.write_text(wanted)
+
+
+def main() -> int:
+    task, *options = sys.argv[1:] or [""]
+    if task not in TASKS:
+        print(__doc__)
+        return 0 if task in ("-h", "--help") else 2
+    if sys.version_info < (3, 11):  # noqa: UP036 - this file is what an older Python meets first
+        sys.exit(f"run.py: needs Python 3.11 or later, but this is {sys.version.split()[0]}")
+    extras, command = TASKS[task]
+    set_up(extras)
+    with subprocess.Popen([PYTHON, "-m", *command, *options], cwd=ROOT if task == "test" else None) as process:
+        try:
+            return process.wait()
+        except KeyboardInterrupt:  # the child has had it too, and is cleaning up
+            return process.wait()
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,144 @@
+"""Copy a run of the `paper` profile into notebooks/, data/results/ and figures/, or check a run against them."""
+
+import argparse
+import json
+import re
+import sys
+from pathlib import Path
+
+import nbformat
+import numpy as np
+import xarray as xr
+
+from revcomp.compendium import media, notebooks, records, results
+from revcomp.compendium.execution import tidy
+from revcomp.compendium.records import Record
+from revcomp.lab.files import atomic_path
+
+ROOT = Path(__file__).resolve().parents[1]
+TOLERANCE = 1e-6  # relative and absolute: other processors round differently
+MACHINE_PATH = re.compile(r"(?<![\w.<])(/(home|Users|root|tmp|var|work|mnt|opt|usr)/|[A-Z]:\\)\S*")
+
+
+def publishable(folder: Path, names: list[str]) -> list[Record]:
+    """The records of these notebooks, or of all that ran, provided that each is a plain and whole `paper` run."""
+    found = {record.name: record for record in records.read_records(folder)}
+    chosen = [notebooks.find(name).name for name in names] or list(found)
+    if not chosen:
+        raise ValueError(f"{folder}: no notebook has run there")
+    for name in chosen:
+        if name not in found:
+            raise ValueError(f"{name} has not run in {folder}")
+        record = found[name]
+        if record.error or f"notebooks/{name}.ipynb" not in record.files:
+            raise ValueError(f"{name} did not finish under `revcomp reproduce`")
+        if record.profile != "paper":
+            raise ValueError(f"{name} ran with the {record.profile} profile, not with paper")
+        if record.changed:
+            raise ValueError(f"{name} ran with changed parameters: {', '.join(record.changed)}")
+    return [found[name] for name in chosen]
+
+
+def publish(folder: Path, chosen: list[Record], root: Path = ROOT) -> None:
+    """Nothing is written before every notebook has passed its checks."""
+    files: dict[Path, bytes] = {}
+    outdated: set[Path] = set()
+    claims_file = root / "data" / "results" / "claims.json"
+    claims = json.loads(claims_file.read_text("utf-8")) if claims_file.exists() else []
+    for record in chosen:
+        source = root / "notebooks" / f"{record.name}.ipynb"
+        shown = re.findall(r'"Figure ([\w-]+)"', source.read_text("utf-8"))
+        outdated |= {root / "figures" / f"{name}.png" for name in shown}
+        files[source] = with_outputs(source, folder).encode()
+        for name in record.figures:
+            picture = (folder / "figures" / f"{name}.png").read_bytes()
+            files[root / "figures" / f"{name}.png"] = media.shrink(picture, width=2000)
+        if record.provenance:
+            files[root / "data" / "results" / f"{record.name}.nc"] = (
+                folder / "data" / f"{record.name}.nc"
+            ).read_bytes()
+        claims = [claim for claim in claims if claim["notebook"] != record.name] + record.labelled_claims()
+    files[claims_file] = (
+        records.to_json(sorted(claims, key=lambda claim: claim["notebook"]), indent=1) + "\n"
+    ).encode()
+
+    for path, content in files.items():
+        with atomic_path(path) as temporary:
+            temporary.write_bytes(content)
+    for path in outdated - files.keys():
+        path.unlink(missing_ok=True)
+    print(f"Published {len(files)} files, {sum(map(len, files.values())) / 1e6:.1f} MB")
+
+
+def with_outputs(source: Path, folder: Path) -> str:
+    """The source notebook with the run's outputs. Its prose may have been edited since the run, but not its code."""
+    notebook, executed = (tidy(nbformat.read(path, 4)) for path in (source, folder / "notebooks" / source.name))
+    cells, ran = (
+        [c for c in each.cells if c.cell_type == "code" and "injected-parameters" not in c.metadata.get("tags", ())]
+        for each in (notebook, executed)
+    )
+    if [cell.source for cell in cells] != [cell.source for cell in ran]:
+        raise ValueError(f"the code of {source.name} has changed since the run")
+    for count, (cell, done) in enumerate(zip(cells, ran, strict=True), 1):
+        cell.execution_count, cell.outputs = count, []
+        for output in done.outputs:
+            if output.get("name") == "stderr":
+                print(f"{source.name}, In [{count}]: left out a warning: {output.text.strip()}", file=sys.stderr)
+                continue
+            if "execution_count" in output:
+                output.execution_count = count
+            holder = output.get("data", output)
+            for key in [key for key in holder if key.startswith("text")]:
+                holder[key] = holder[key].replace(str(folder), "runs/paper")
+                if found := MACHINE_PATH.search(re.sub(r"base64,[^\"]*", "", holder[key])):
+                    raise ValueError(f"{source.name}, In [{count}]: the output shows the path {found[0]}")
+            cell.outputs.append(output)
+    return nbformat.writes(notebook) + "\n"
+
+
+def differences(new: xr.Dataset, old: xr.Dataset) -> list[str]:
+    """What differs between two datasets, apart from timings, library versions and rounding."""
+    found = [f"attribute {key}" for key in ("parameters", "inputs") if new.attrs[key] != old.attrs[key]]
+    found += [f"{name} (in one only)" for name in sorted(map(str, set(new.variables) ^ set(old.variables)))]
+    for name in (name for name in new.variables if name in old.variables):
+        a, b = new.variables[name], old.variables[name]
+        if (a.dims, a.shape) != (b.dims, b.shape):
+            found.append(f"{name} (shape)")
+        elif a.attrs.get("timing") or a.equals(b):
+            continue
+        elif a.dtype.kind not in "fc":
+            found.append(str(name))
+        elif wrong := np.count_nonzero(~np.isclose(a.values, b.values, TOLERANCE, TOLERANCE, equal_nan=True)):
+            found.append(f"{name} ({wrong} of {a.size} values, by up to {float(abs(a - b).max()):.2g})")
+    return found
+
+
+def check(folder: Path, chosen: list[Record], root: Path = ROOT) -> bool:
+    agree = True
+    for name in (f"{record.name}.nc" for record in chosen if record.provenance):
+        found = differences(results.load(folder / "data" / name), results.load(root / "data" / "results" / name))
+        print(f"{name}: {'differs in ' + '; '.join(found) if found else 'equal to the committed dataset'}")
+        agree &= not found
+    return agree
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("notebook", nargs="*", help="numbers or names; by default all that have run")
+    parser.add_argument("--run", type=Path, default=ROOT / "runs" / "paper", help="the run's folder (runs/paper)")
+    parser.add_argument("--check", action="store_true", help="compare the datasets, timings excepted; write nothing")
+    arguments = parser.parse_args()
+    folder = arguments.run.resolve()
+    try:
+        chosen = publishable(folder, arguments.notebook)
+        if arguments.check:
+            return 0 if check(folder, chosen) else 1
+        publish(folder, chosen)
+    except (ValueError, OSError) as error:
+        print(f"publish: {error}", file=sys.stderr)
+        return 1
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,137 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import psutil
+import pytest
+import xarray as xr
+
+from revcomp.cli import main
+from revcomp.compendium import runner
+from revcomp.lab import resources
+from tests.toys import write_notebook
+
+PARAMETERS = """
+    t60: list[float] | None = None
+    room_size_m: list[float] = [7.0, 5.0, 4.0]
+    noisy: bool = True
+    estimators: list[str] | None = None
+    array: str | None = None
+    own_estimators: list[str] = []
+"""
+EXPERIMENT = """
+    from types import SimpleNamespace
+
+    import pandas as pd
+    import xarray as xr
+
+    from revcomp.compendium.run import Run
+
+    run = Run("10_your_own", globals())
+
+    def draw(trial):
+        return run.rng(trial).random()
+
+    drawn = run.map(run.cached(draw), [(0,), (1,), (2,)])
+    assert drawn == run.map(draw, [(0,)]) + [run.cached(draw)(1), draw(2)]
+    run.save(xr.Dataset({"drawn": ("trial", drawn, {"units": "1"})}))
+    run.table(pd.DataFrame({"estimator": ["[red]mine"], "error": [1.5]}), "leaderboard")
+    run.note("computed <b>text</b>")
+    claim = dict(id="a", paper="braun2018", statement="It works.", verdict="reproduced", rule="above 0")
+    run.claims([SimpleNamespace(as_dict=lambda: claim)])
+"""
+
+
+@pytest.fixture
+def shelf(tmp_path, monkeypatch):
+    """Toy notebooks in place of the real ones, and a working folder that holds an estimator."""
+    folder, real = tmp_path / "source" / "notebooks", resources.folder
+    monkeypatch.setattr(resources, "folder", lambda name: folder if name == "notebooks" else real(name))
+    monkeypatch.chdir(tmp_path)
+    write_notebook(folder / "01_broken.ipynb", "", "pass", "raise KeyError('lost')")
+    write_notebook(folder / "10_your_own.ipynb", PARAMETERS, EXPERIMENT)
+    (tmp_path / "mine.py").write_text("def psd(spectrum, model, gain=1):\n    return abs(spectrum[0]) ** 2")
+    return folder
+
+
+def test_a_failure_is_named_while_the_rest_go_on_and_stale_outputs_step_aside(shelf, tmp_path, capfd):
+    out = tmp_path / "runs" / "quick"
+    assert main(["reproduce", "1", "--estimator", "mine.py:psd,gain=2", "-p", "noisy", "false", "--jobs", "2"]) == 1
+    printed, errors = capfd.readouterr()
+    assert errors.strip().splitlines() == [
+        "01_broken failed in cell 5 (In [4]): KeyError: 'lost'",
+        "  The traceback is in runs/quick/notebooks/01_broken.html",
+    ]
+    assert all(text in printed for text in ("1 reproduced", "Leaderboard", "[red]mine", "index.html"))
+    given = json.loads(xr.load_dataset(out / "data" / "10_your_own.nc").attrs["parameters"])
+    assert (given["noisy"], given["own_estimators"]) == (False, ["mine.py:psd,gain=2"])
+    assert len(list(out.glob("cache/*/*"))) == 3  # so the kernel and its workers agree on the keys
+    executed = (out / "notebooks" / "10_your_own.ipynb").read_text()
+    assert not any(residue in executed for residue in ("progress", "papermill", "stderr", "widget"))
+    page = (out / "notebooks" / "10_your_own.html").read_text()
+    assert "<math" in page and "computed &lt;b&gt;" in page and "<script" not in page
+    assert [claim["id"] for claim in json.loads((out / "claims.json").read_text())] == ["a"]
+
+    write_notebook(shelf / "10_your_own.ipynb", "", "import os; os._exit(1)")
+    assert main(["reproduce", "your_own"]) == 1
+    assert "cell 4 (In [3]): the kernel died" in capfd.readouterr().err
+    assert json.loads((out / "claims.json").read_text()) == []
+    assert [path.parent for path in out.rglob("*.nc")] == [out / "previous" / "10_your_own" / "data"]
+    assert "did not finish" in (out / "index.html").read_text()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("-p T60 0.5", "did you mean 't60'"),
+        ("1 -p t60 0.5", "no parameter 't60' in 01_broken"),
+        ("-p noisy perhaps", "noisy must be true or false"),
+        ("-p t60 -1", "range"),
+        ("-p t60 0.02", "parameter t60"),
+        ("-p seed 1 -p seed 2", "twice"),
+        ("-p array nowhere.csv", "no file or folder nowhere.csv"),
+        ("-p array mine.py", "mine.py"),
+        ("-p estimators psd_ls,lcvm", "did you mean 'lcmv'"),
+        ("-p out_dir x", "--out"),
+        ("--estimator mine.py:other", "has no function other"),
+        ("--estimator mine.py:psd --estimator mine.py:psd", "both called psd"),
+        ("--out source", "source notebooks"),
+        ("--out mine.py", "is a file"),
+        ("--jobs 0", "at least 1"),
+        ("your_onw", "did you mean '10_your_own'"),
+    ],
+)
+def test_mistakes_are_found_before_anything_runs(shelf, tmp_path, capsys, arguments, message):
+    assert main(["reproduce", *arguments.split()]) == 1
+    printed, errors = capsys.readouterr()
+    assert message in errors and len(errors.splitlines()) == 1
+    assert not printed and not (tmp_path / "runs").exists()
+
+
+def test_a_parameter_goes_to_the_notebooks_that_declare_it(shelf, tmp_path):
+    (tmp_path / "pair.csv").write_text("0 0\n0 0.1\n")
+    jobs = runner.plan(pairs=[("array", "pair.csv"), ("profile", "paper")])
+    assert [job.values for job in jobs] == [
+        {"profile": "paper"},
+        {"profile": "paper", "array": str(tmp_path / "pair.csv")},
+    ]
+    assert jobs[0].folder == tmp_path / "runs" / "paper"
+
+
+@pytest.mark.skipif(os.name != "posix", reason="sends SIGINT")
+def test_ctrl_c_ends_the_kernel_with_one_line(tmp_path):
+    cell = "import os, time; print(os.getpid(), file=open('p', 'w')); os.rename('p', 'pid'); time.sleep(120)"
+    write_notebook(tmp_path / "slow.ipynb", "", cell)
+    # A background job inherits an ignored SIGINT, unlike a command in a terminal.
+    start = "import signal, revcomp.cli; signal.signal(2, signal.default_int_handler); exit(revcomp.cli.main())"
+    command = [sys.executable, "-c", start, "reproduce", "slow.ipynb"]
+    with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as process:
+        while not (tmp_path / "pid").exists() and process.poll() is None:
+            time.sleep(0.1)
+        process.send_signal(signal.SIGINT)
+        assert process.communicate(timeout=100)[1] == "revcomp: interrupted\n"
+    assert process.returncode == 130
+    assert not psutil.pid_exists(int((tmp_path / "pid").read_text()))

@@ -1,0 +1,144 @@
+import json
+import re
+from types import SimpleNamespace
+
+import matplotlib
+import numpy as np
+import pandas as pd
+import pytest
+import soundfile
+import xarray as xr
+from matplotlib.figure import Figure
+
+from revcomp.compendium import records, results
+from revcomp.compendium.parameters import declared
+from revcomp.compendium.report import write_report
+from revcomp.compendium.run import Run
+from revcomp.lab import resources
+from tests.toys import COMMON
+
+CELL = COMMON + "t60: list[float] | None = None\narray: str | None = None"
+HOSTILE = "=<script>$a_b$ 5% & \\x</script>"
+
+
+@pytest.fixture
+def start(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
+
+    def start(name="01_toy", **values):
+        defaults = {key: parameter.default for key, parameter in declared(CELL).items()}
+        return Run(name, {"In": [CELL], **defaults, **values})
+
+    with matplotlib.rc_context():
+        yield start
+
+
+def dataset():
+    return xr.Dataset({"gain": ("bin", np.arange(2000) * 1j, {"units": "1"})}, attrs={"aligned": True})
+
+
+def claim(name, verdict="reproduced"):
+    fields = {"id": name, "paper": "braun2018", "statement": HOSTILE, "verdict": verdict, "rule": "above 0"}
+    return SimpleNamespace(as_dict=lambda: {**fields, "value": np.nan, "interval": [0.0, np.inf], "unit": "dB"})
+
+
+def test_a_dataset_records_its_provenance_and_no_path(start, tmp_path):
+    (tmp_path / "ring.csv").write_text("0,0\n0,0.1")
+    saved = []
+    for folder in "ab":
+        run = start(array="ring.csv", out_dir=folder, seed=2**50)
+        assert run.choose("t60", quick=np.array([0.2]), paper=np.array([0.6])) == [0.2]
+        assert run.save(dataset()).gain.equals(dataset().gain)
+        saved.append(run.dir / "data" / "01_toy.nc")
+    assert saved[0].read_bytes() == saved[1].read_bytes()
+    attrs = xr.load_dataset(saved[0]).attrs
+    assert json.loads(attrs["parameters"]) == {"profile": "quick", "seed": 2**50, "t60": [0.2], "array": "ring.csv"}
+    assert list(json.loads(attrs["inputs"])) == ["array: ring.csv"]
+    assert (attrs["format_version"], attrs["seed"]) == (1, 2**50)
+    assert str(tmp_path) not in str(attrs)
+
+
+def test_numbers_need_units_and_other_formats_are_refused(start, tmp_path):
+    with pytest.raises(ValueError, match="units.*bin"):
+        start().save(dataset().assign_coords(bin=range(2000)))
+    assert not list(tmp_path.rglob("*.nc"))
+    results.save(dataset().assign_attrs(format_version=2), tmp_path / "later.nc")
+    with pytest.raises(ValueError, match="later.nc: has format version 2"):
+        results.load(tmp_path / "later.nc")
+
+
+def test_random_numbers_follow_from_the_seed_and_the_keys(start):
+    run = start()
+    first = run.rng("noise", 1).random()
+    assert run.rng("noise", np.float64(1)).random() == start("02_other").rng("noise", 1).random() == first
+    assert first not in (run.rng("noise", 2).random(), start(seed=1).rng("noise", 1).random())
+
+
+def test_a_cached_function_that_draws_numbers_follows_the_seed(start):
+    def draw_with(run):
+        return run.map(run.cached(lambda trial: run.rng(trial).random()), [(0,), (1,)])
+
+    assert draw_with(start()) == draw_with(start()) != draw_with(start(seed=1))
+
+
+def test_the_default_folder_lies_beside_a_checkouts_notebooks(tmp_path, monkeypatch):
+    (tmp_path / "notebooks").mkdir()
+    monkeypatch.setattr(resources, "folder", lambda _: tmp_path / "notebooks")
+    monkeypatch.chdir(tmp_path / "notebooks")
+    assert records.output_folder(None, "paper") == tmp_path / "runs" / "paper"
+    with pytest.raises(ValueError, match="source notebooks"):
+        records.output_folder("..", "paper")
+
+
+@pytest.mark.parametrize("profile", ["quick", "paper"])
+def test_tables_keep_text_as_text_and_mark_previews(start, profile):
+    run = start(profile=profile)
+    run.table(pd.DataFrame({"error β": [-1.5]}, pd.Index([HOSTILE], name="estimator")), "scores")
+    row = pd.read_csv(run.dir / "tables" / "scores.csv").iloc[0]
+    latex = (run.dir / "tables" / "scores.tex").read_text()
+    assert (row["estimator"], row["error β"]) == (f"'{HOSTILE}", -1.5)
+    assert r"=$<$script$>$\$a\_b\$ 5\% \& \textbackslash{}x$<$/script$>$ & $-$1.50 \\" in latex
+    assert r"error $\beta$" in latex
+    assert ("preview" in row["profile"]) == ("Preview" in latex) == (profile == "quick")
+
+
+def test_a_column_figure_keeps_its_width(start):
+    run, figure = start(), Figure((3.5, 2))
+    figure.subplots().plot([0, 1])
+    run.figure(figure, "column", exact_width=True)
+    pdf = (run.dir / "figures" / "column.pdf").read_bytes()
+    assert re.search(rb"MediaBox \[ 0 0 252 ", pdf)
+    assert b"preview" in pdf
+
+
+def test_players_have_one_loudness_at_any_level_and_rate(start):
+    run = start()
+    for level, rate in [(1e-4, 16000), (3e4, 44100)]:
+        run.audio(level * np.sin(2 * np.pi * 440 * np.arange(rate) / rate), rate, f"../{level}")
+    levels = [soundfile.read(file)[0].std() for file in (run.dir / "audio").iterdir()]
+    assert levels == pytest.approx([0.05, 0.05], rel=0.1)
+
+
+def test_a_rerun_replaces_its_own_claims_only(start):
+    start("01_toy").claims([claim("a"), claim("b")])
+    start("02_toy").claims([claim("c")])
+    run = start("01_toy")
+    run.claims([claim("a", "inconclusive")])
+    claims = json.loads((run.dir / "claims.json").read_text(), parse_constant=pytest.fail)
+    assert [(each["id"], each["verdict"]) for each in claims] == [("a", "inconclusive"), ("c", "reproduced")]
+
+
+def test_the_report_is_offline_ordered_and_escaped(start):
+    run = start()
+    run.save(dataset())
+    run.claims([claim("a")])
+    run.figure(Figure((2, 1)), HOSTILE, HOSTILE)
+    run.table(pd.DataFrame({HOSTILE: [HOSTILE]}), "leaderboard", HOSTILE)
+    run.audio(np.zeros(4000), 16000, HOSTILE)
+    page = write_report(run.dir).read_text()
+    assert re.findall(r'<h2 id="(\w+)"', page) == ["verdicts", "figures", "leaderboard", "listening", "provenance"]
+    assert "<script" not in page
+    links = set(re.findall(r'(?:href|src)="([^"#]+)', page))
+    assert len(links) == 7
+    assert all((run.dir / link).is_file() for link in links)

@@ -1,0 +1,111 @@
+"""Distributions, the lock, and the script that publishes a run."""
+
+import json
+import re
+import shutil
+import tarfile
+import tomllib
+import zipfile
+from pathlib import Path
+
+import nbformat
+import pytest
+import xarray as xr
+from hatchling.builders.sdist import SdistBuilder
+from hatchling.builders.wheel import WheelBuilder
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from revcomp.compendium import records, results
+from scripts import publish
+from tests.toys import write_notebook
+
+ROOT = Path(__file__).parents[1]
+
+
+def test_a_wheel_built_from_the_sdist_carries_all_that_the_notebooks_need(tmp_path):
+    (sdist,) = SdistBuilder(str(ROOT)).build(directory=str(tmp_path))
+    shutil.unpack_archive(
+        sdist, tmp_path / "unpacked", **({"filter": "data"} if hasattr(tarfile, "data_filter") else {})
+    )
+    (source,) = (tmp_path / "unpacked").iterdir()
+    (wheel,) = WheelBuilder(str(source)).build(directory=str(tmp_path), versions=["standard"])
+    with zipfile.ZipFile(wheel) as archive:
+        names = {name.removeprefix("revcomp/") for name in archive.namelist()}
+        cells = [c for n in archive.namelist() if n.endswith(".ipynb") for c in json.loads(archive.read(n))["cells"]]
+    shipped = [*ROOT.glob("notebooks/*.ipynb"), *ROOT.glob("data/speech/*"), ROOT / "data" / "registry.txt"]
+    assert {f"_bundled/{path.relative_to(ROOT).as_posix()}" for path in shipped} <= names
+    assert {"_bundled/literal/estimators.py", "compendium/revcomp.mplstyle", "compendium/templates/style.css"} <= names
+    assert not any(name.endswith((".nc", ".png", ".pyc")) for name in names)
+    assert cells and not any(cell.get("outputs") for cell in cells)
+
+
+def test_the_lock_pins_every_dependency_and_names_no_place():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    lines = [line for line in (ROOT / "requirements.lock").read_text().splitlines() if not line.startswith("#")]
+    pins = [re.fullmatch(r"([\w.-]+)==([\w.]+)( ;.*)?", line) for line in lines]
+    assert all(pins)
+    locked = {canonicalize_name(pin[1]): pin[2] for pin in pins}
+    for wanted in map(Requirement, project["dependencies"] + project["optional-dependencies"]["test"]):
+        assert locked[canonicalize_name(wanted.name)] in wanted.specifier
+
+
+def scores(error=1.0, seconds=1.0):
+    variables = {"error": ((), error, {"units": "dB"}), "seconds": ((), seconds, {"units": "s", "timing": 1})}
+    return xr.Dataset(variables, attrs=results.provenance("01_toy", {"profile": "paper", "seed": 0}, {}))
+
+
+@pytest.fixture
+def finished(tmp_path):
+    """A checkout with one notebook, and a folder in which that notebook has run."""
+    root, folder = tmp_path / "checkout", tmp_path / "run"
+    notebook = nbformat.read(write_notebook(root / "notebooks" / "01_toy.ipynb", "", "print(run.dir)"), 4)
+    notebook.cells[2].metadata["papermill"] = {"duration": 1.5}
+    notebook.cells[2].outputs = [
+        nbformat.v4.new_output("stream", name="stdout", text=f"{folder}/data"),
+        nbformat.v4.new_output("stream", name="stderr", text="/usr/lib/module.py: a warning"),
+    ]
+    notebook.cells.insert(2, nbformat.v4.new_code_cell("out_dir = '/tmp'", metadata={"tags": ["injected-parameters"]}))
+    record = records.Record("01_toy", "paper", provenance=scores().attrs, claims=[{"id": "a"}])
+    records.write_text(record.new_file(folder, "notebooks/01_toy.ipynb"), nbformat.writes(notebook))
+    results.save(scores(), record.new_file(folder, "data/01_toy.nc"))
+    record.write(folder)
+    return root, folder, record
+
+
+def test_publishing_strips_the_machine_and_checking_ignores_timings(finished):
+    root, folder, record = finished
+    publish.publish(folder, publish.publishable(folder, []), root)
+    text = (root / "notebooks" / "01_toy.ipynb").read_text()
+    assert "runs/paper/data" in text and not re.search("/tmp|/usr|duration|injected", text)
+    for dataset, agrees in [
+        (scores(seconds=2.0), True),
+        (scores(error=1.001), False),
+        (scores(error=float("nan")), False),
+    ]:
+        results.save(dataset, folder / "data" / "01_toy.nc")
+        assert publish.check(folder, [record], root) == agrees
+
+
+@pytest.mark.parametrize(
+    ("field", "value", "cause"),
+    [
+        ("profile", "quick", "quick profile"),
+        ("changed", {"seed": 1}, "changed parameters: seed"),
+        ("error", "x", "finish"),
+    ],
+)
+def test_only_a_plain_paper_run_is_published(finished, field, value, cause):
+    _, folder, record = finished
+    setattr(record, field, value)
+    record.write(folder)
+    with pytest.raises(ValueError, match=cause):
+        publish.publishable(folder, [])
+
+
+def test_publishing_never_undoes_an_edit(finished):
+    root, folder, record = finished
+    edited = write_notebook(root / "notebooks" / "01_toy.ipynb", "", "print('edited')")
+    with pytest.raises(ValueError, match="has changed since the run"):
+        publish.publish(folder, [record], root)
+    assert "edited" in edited.read_text() and not (root / "data").exists()
