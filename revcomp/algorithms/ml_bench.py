@@ -37,7 +37,7 @@ class Choices:
     start : which channels begin as an impulse; the others begin at zero
     start_variance : summed variance at the start, relative to the summed power of the channels
     lead_s : delay of that impulse, which leaves room for microphones that hear the talker before the reference
-    input_frame : whether (33) sees the last M samples, or R samples behind zeros as in (9)
+    input_frame : whether the E-step's speech comes from the last M samples, or from R behind zeros as in (9)
     speech_frame : whether the index τ-1 in (23) to (26) means this frame, equalised with the previous channels,
         or the previous frame
     constrain_equaliser, constrain_update : cut the filters in (33), and the correction in (25), to L taps
@@ -185,14 +185,16 @@ class MlBench:
                 self._start(mic)
         responses = self._first_taps(self.channels)
         matched = np.conj(rfft(responses) if self.choices.constrain_equaliser else self.channels)
-        speech = self._m_step(frame, matched)
+        speech = self._m_step(rfft(frame), matched)
+        # The equaliser is a matched filter and looks ahead, so the first samples are those free of wrap-around.
+        output = irfft(speech, self.size)[: self.hop]
+        if self.choices.input_frame == "padded":
+            speech = self._m_step(self._newest_block(frame.copy()), matched)
         if not self._ended and not (silent and self.choices.skip_silence):
             self._e_step(frame, speech if self.choices.speech_frame == "current" else self._last_speech)
             self._normalise()
             self._anchor(responses, matched)
         self._last_speech = speech
-        # The equaliser is a matched filter and looks ahead, so the first samples are those free of wrap-around.
-        output = irfft(speech, self.size)[: self.hop]
         return self._match_level(output, frame) if self.choices.match_level else output
 
     def _start(self, mic: int) -> None:
@@ -202,10 +204,9 @@ class MlBench:
         self.channels: Complex = np.outer(np.sqrt(weights / weights.sum() / total), self._impulse)
         self.variance: Real = np.full(self.channels.shape, self.choices.start_variance / total / self.n_mics)
 
-    def _m_step(self, frame: Real, matched: Complex) -> Complex:
-        """Multichannel equalisation, (33) and (34): the (freq,) spectrum of the speech in this frame."""
-        observed = rfft(frame) if self.choices.input_frame == "full" else self._newest_block(frame.copy())
-        speech = np.einsum("mk,mk->k", matched, observed)
+    def _m_step(self, spectra: Complex, matched: Complex) -> Complex:
+        """Multichannel equalisation, (33) and (34): from (mic, freq) spectra to the (freq,) one of the speech."""
+        speech = np.einsum("mk,mk->k", matched, spectra)
         if self.choices.normalisation == "none":
             speech /= _denominator(self.channels, self.variance)
         return speech
