@@ -7,6 +7,8 @@ from typing import Any, TypeVar
 import numpy as np
 import xarray as xr
 
+from ..lab.choices import OURS
+
 Data = TypeVar("Data", xr.Dataset, xr.DataArray)
 
 _UNITS = {"_db": "dB", "_s": "s", "_ms": "ms", "_m": "m", "_deg": "degree", "_hz": "Hz", "_cd": "dB", "_cd_lpc": "dB"}
@@ -94,9 +96,19 @@ def extent(values: xr.DataArray) -> xr.DataArray:
     return values.max("estimator", skipna=False) - values.min("estimator", skipna=False)
 
 
-def by_choice(probe: xr.Dataset, ours: str) -> dict[str, tuple[xr.Dataset, xr.Dataset]]:
+def by_choice(probe: xr.Dataset) -> dict[str, tuple[xr.Dataset, xr.Dataset]]:
     """For each other `choice`, the results with it and with ours. An estimator that it does not affect keeps ours."""
-    probe = probe.dropna("condition", how="all", subset=[name for name in probe if "condition" in probe[name].dims])
-    base = probe.sel(choice=ours, drop=True)
-    others = [str(name) for name in probe.choice.values if name != ours]
+    if "condition" in probe.dims:
+        probe = probe.dropna("condition", how="all", subset=[name for name in probe if "condition" in probe[name].dims])
+    base = probe.sel(choice=OURS, drop=True)
+    others = [str(name) for name in probe.choice.values if name != OURS]
     return {name: (probe.sel(choice=name, drop=True).fillna(base), base) for name in others}
+
+
+def ours_and_alternatives(errors: xr.Dataset) -> tuple[xr.Dataset, dict[str, Any]]:
+    """Errors over (choice, rule, ...) as a `Checker` takes them: what we report, and each other way to get there."""
+    positive = errors.sel(rule="positive")
+    return positive.sel(choice=OURS), {
+        "the rule “common”": errors.sel(rule="common", choice=OURS),
+        **by_choice(positive),
+    }
