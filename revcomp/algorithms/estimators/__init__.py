@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from ..arrays import Real
 from ..inputs import as_psd, as_spectrum
 from ..model import Model
-from . import blocking, em, evd, indirect, joint, temporal
+from . import blocking, combined, em, evd, indirect, joint, temporal
 from .estimator import Estimator, choices
 
 __all__ = ["ESTIMATORS", "INFO", "Estimator", "estimate", "estimate_joint", "options_of"]
@@ -32,6 +32,7 @@ _REGISTER = (  # in the order of Table I in Braun et al. (2018)
     Estimator("lrsv", "LRSV", "temporal", "online / closed-form", temporal.lrsv, min_mics=1),
     Estimator("ctf", "CTF (reconstruction)", "temporal", "online / recursive", temporal.ctf, min_mics=1),
     Estimator("evd", "EVD", "later", "online / eigenvalues", evd.evd),
+    Estimator("combined", "Combined", "later", "online / recursive", combined.combined, min_mics=1),
 )
 # fmt: on
 

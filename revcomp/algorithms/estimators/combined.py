@@ -1,0 +1,295 @@
+"""One estimator from both the spatial and the temporal model, as Braun et al. (2018) propose in their conclusion.
+
+The design is ours. Notebook 08 derives it, and the equations (C1) to (C7) are numbered as there. In each bin and frame it
+
+1. predicts φd from the past, by the decay model of Eq. (55);
+2. splits the frame into early sound, late sound and noise, by the spatial model of Eq. (2) with that prediction, and
+   returns the power of the late part;
+3. learns from the split how far the steering vector and the DRR that it was given are off in this bin.
+"""
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from ..arrays import Complex, Real
+from ..averages import project, read
+from ..basis import LEAST_VARIANCE, diagonal, directions, hermitian, loaded, reciprocal
+from ..inputs import number
+from ..jit import kernel
+from ..lanes import (
+    NEGLIGIBLE,
+    WIDTH,
+    Vector,
+    Vectors,
+    add_product,
+    conj,
+    inlined,
+    load,
+    maximum,
+    minimum,
+    power,
+    splat,
+    store,
+    where,
+    zeros,
+)
+from ..model import Model
+from ..transform import BRAUN_STFT
+from .temporal import decay_model, onset_frames
+
+GAIN_LIMIT = 30.0  # the learnt gain stays within this factor of 1
+GAIN_REACH = 2  # bins on each side with which a bin shares its gain
+GAIN_STEP = 0.5  # share of a full scoring step: frames overlap, so each one's evidence is only partly new
+LEAST_NOISE = 1e-10  # share of a frame's power that counts as noise even if the model has none
+TIE_BREAK = 1e-3  # weight of Φv in the choice of the channels
+
+
+class _Field(NamedTuple):
+    """The model in the channels z = T y, with frequency as the last axis of all but `transform`."""
+
+    transform: Complex  # (freq, channel, mic), unitary
+    late: Real  # (channel, freq) λ, the diagonal of T Γ Tᴴ, with a mean of 1
+    noise: Real  # (channel, freq) σ, the diagonal of T Φv Tᴴ
+    steering: Complex  # (channel, freq) T a, with a mean power of 1
+    decay: Real  # (freq,) share of the late power that is left one hop later
+    feed: Real  # (freq,) share of the early power that is late one hop later
+    scatter: Real  # (freq,) ε, early power that no steering vector describes, over the direct power
+
+
+class _Constants(NamedTuple):
+    """The options of `combined` that its kernel needs, per frame."""
+
+    inertia: float
+    unseen: float
+    steering_doubt: float
+    gain_doubt: float
+    retention: float
+    predict_only: bool
+
+
+class _State(NamedTuple):
+    """What passes from one frame to the next."""
+
+    tail: Real  # (freq,) late power
+    early: Real  # (freq,) early power
+    steering: Complex  # (channel, freq) b
+    doubt: Real  # (channel, freq) u, the variance of b_j over λ_j
+    gain: Real  # (freq,) g
+    evidence: Real  # (freq,) Fisher information on ln g
+
+
+def combined(
+    spectrum: Complex,
+    model: Model,
+    *,
+    leak: float = 0.01,
+    reflections: float = 0.45,
+    unseen: float = 0.65,
+    inertia: float = 0.6,
+    stretch: float = 1.2,
+    steering_doubt: float = 1.0,
+    gain_doubt: float = 1.0,
+    memory_s: float = 8.0,
+    loading: float = 0.01,
+    predict_only: bool = False,
+    late_onset_s: float | None = None,
+    kappa: Literal["habets", "inverse_drr"] | float = "habets",
+) -> Real:
+    """The late power of each frame, given the frame itself and the decay of all before it. Nothing is smoothed.
+
+    The defaults were set on simulated rooms. With one microphone, only the temporal model is left.
+
+    Parameters
+    ----------
+    leak, reflections : the early sound that misses the steering vector is `leak + reflections * κ` of the direct sound
+    unseen : weight of the late power that the frame leaves uncertain; 1 gives the posterior mean, and less suits a log
+    inertia : weight of the prediction against the frame's own late power in what is carried on, for each 16 ms
+    stretch : factor on the T60 with which the carried power decays
+    steering_doubt : prior variance of the steering vector, in units of that stray early sound; 0 learns none
+    gain_doubt : prior variance of the natural logarithm of the DRR; 0 learns none
+    memory_s : time constant with which both return to the model's values
+    loading : share by which the diagonal of Γ is raised
+    predict_only : return the prediction, which does not depend on the current frame
+    late_onset_s, kappa : as in `lrsv`
+    """
+    hop_s, onset = model.stft.hop_s, onset_frames(model, late_onset_s)
+    decay, share = decay_model(model, kappa)
+    level = diagonal(model.coherence).mean(axis=1)
+    field = _Field(
+        *_channels(model, loading),
+        decay=decay ** (1 / number("stretch", stretch, 0.1, 10)),
+        feed=share * decay,
+        scatter=number("leak", leak, 0, 10) + number("reflections", reflections, 0, 10) * share,
+    )
+    constants = _Constants(
+        inertia=number("inertia", inertia, 0, 1) ** (hop_s / BRAUN_STFT.hop_s),
+        unseen=number("unseen", unseen, 0, 10),
+        steering_doubt=number("steering_doubt", steering_doubt, 0, 100),
+        gain_doubt=number("gain_doubt", gain_doubt, 0, 100),
+        retention=float(np.exp(-hop_s / number("memory_s", memory_s, 0.01, 3600))),
+        predict_only=bool(predict_only),
+    )
+    return _track(spectrum, field, constants, decay ** (onset - 1) * reciprocal(level), onset - 1)
+
+
+def _channels(model: Model, loading: float) -> tuple[Complex, Real, Real, Complex]:
+    """The first four entries of `_Field`.
+
+    The channels are the eigenvectors of Γ. Being orthonormal, they keep the power that Eq. (63) asks for, and noise that
+    is white or diffuse is uncorrelated between them. Of other noise, the correlation between them is ignored. Where
+    eigenvalues tie, as in a symmetric array, Φv decides.
+    """
+
+    def unit_mean(matrices: Complex | Real) -> Complex:
+        return matrices * reciprocal(diagonal(matrices).mean(axis=1)).astype(complex)[:, None, None]
+
+    coherence = unit_mean(loaded(model.coherence, loading))
+    vectors = np.linalg.eigh(coherence + TIE_BREAK * unit_mean(model.noise))[1]
+    transform = np.ascontiguousarray(hermitian(vectors))
+    late, noise = (np.maximum(diagonal(transform @ matrix @ vectors), 0) for matrix in (coherence, model.noise))
+    steering = np.einsum("kjm,km->kj", transform, directions(model.steering)) * np.sqrt(model.n_mics)
+    return transform, late.T.copy(), noise.T.copy(), steering.T.copy()
+
+
+@kernel(error_model="numpy")
+def _track(spectrum: Complex, field: _Field, constants: _Constants, scale: Real, delay: int) -> Real:
+    """(freq, frame) the recursion's output, times `scale` (freq,) and `delay` frames late.
+
+    The rotation has frames in its lanes, and the recursion has bins in them, so blocks of frames are transposed between.
+    """
+    mics, bins, frames = spectrum.shape
+    result = np.zeros((bins, frames))
+    doubt = constants.steering_doubt * field.scatter * np.ones((mics, 1))
+    state = _State(np.zeros(bins), np.zeros(bins), field.steering.copy(), doubt, np.ones(bins), np.zeros(bins))
+    block, row = np.empty((WIDTH, mics, bins), np.complex128), np.empty(WIDTH, np.complex128)
+    output, spare = np.empty((WIDTH, bins)), np.empty(bins)
+    z, b, weights = zeros((mics,), 0j), zeros((mics,), 0j), zeros((mics,), 0.0)
+    for first in range(0, frames - delay, WIDTH):
+        count = min(WIDTH, frames - delay - first)
+        for k in range(bins):
+            read(spectrum, k, first, z)
+            for j in range(mics):
+                store(row, (0,), project(field.transform, k, j, z))
+                for n in range(count):
+                    block[n, j, k] = row[n]
+        for n in range(count):
+            _share(state.gain, spare)
+            for k in range(0, bins, WIDTH):
+                for j in range(mics):
+                    z[j], b[j] = load(block, (n, j, k)), load(state.steering, (j, k))
+                store(output, (n, k), _step(z, b, weights, k, field, constants, state))
+        for k in range(bins):
+            for n in range(count):
+                result[k, first + n + delay] = scale[k] * output[n, k]
+    return result
+
+
+@inlined
+def _step(z: Vectors, b: Vectors, w: Vectors, k: int, field: _Field, constants: _Constants, state: _State) -> Vector:
+    """Advance the bins from k on by the frame z (channel,), and return their late power. `w` is working space."""
+    mics = len(z)
+    fresh = load(state.gain, (k,)) * load(field.feed, (k,)) * load(state.early, (k,))
+    predicted = load(field.decay, (k,)) * load(state.tail, (k,)) + fresh  # (C1)
+    predicted = where(predicted > NEGLIGIBLE, predicted, 0.0)
+
+    least = splat(LEAST_VARIANCE)
+    for j in range(mics):
+        least += LEAST_NOISE / mics * power(z[j])
+    for j in range(mics):
+        w[j] = 1.0 / (predicted * load(field.late, (j, k)) + load(field.noise, (j, k)) + least)
+    beam, residual = _mvdr(z, b, w)
+    direct = maximum(power(beam) - residual, 0.0)  # (C2)
+
+    scatter = load(field.scatter, (k,))
+    for j in range(mics):
+        diffuse = predicted + direct * (scatter + load(state.doubt, (j, k)))
+        w[j] = 1.0 / (diffuse * load(field.late, (j, k)) + load(field.noise, (j, k)) + least)  # (C3)
+    beam, residual = _mvdr(z, b, w)
+    wiener = direct / (direct + residual)
+    source, source_variance = wiener * beam, wiener * residual
+
+    late = late_variance = early = splat(0.0)
+    for j in range(mics):  # (C4)
+        late_prior = predicted * load(field.late, (j, k))
+        stray_prior = direct * (scatter + load(state.doubt, (j, k))) * load(field.late, (j, k))
+        late_share, stray_share = late_prior * w[j], stray_prior * w[j]
+        rest, rest_variance = z[j] - b[j] * source, power(b[j]) * source_variance
+        late += late_share * late_share * power(rest)
+        late_variance += late_prior * (1.0 - late_share) + late_share * late_share * rest_variance
+        early += power(z[j] - (1.0 - stray_share) * rest)
+        early += (1.0 - stray_share) * (stray_prior + (1.0 - stray_share) * rest_variance)
+    late, late_variance = late / mics, maximum(late_variance, 0.0) / mics
+    store(state.tail, (k,), constants.inertia * predicted + (1 - constants.inertia) * (late + late_variance))  # (C5)
+    store(state.early, (k,), maximum(early, 0.0) / mics)
+
+    _learn_gain(z, b, w, k, beam, residual, fresh, field, constants, state)
+    _learn_steering(z, b, w, k, source, field, constants, state)
+    return predicted if constants.predict_only else late + constants.unseen * late_variance
+
+
+@inlined
+def _mvdr(z: Vectors, b: Vectors, w: Vectors) -> tuple[Vector, Vector]:
+    """Output and interference power of the MVDR beamformer of Eq. (8), for interference variances 1 / w."""
+    total, precision = splat(0j), splat(0.0)
+    for j in range(len(z)):
+        total = add_product(total, conj(b[j]), w[j] * z[j])
+        precision += w[j] * power(b[j])
+    residual = 1.0 / precision
+    return total * residual, residual
+
+
+@inlined
+def _learn_gain(
+    z: Vectors,
+    b: Vectors,
+    w: Vectors,
+    k: int,
+    beam: Vector,
+    residual: Vector,
+    fresh: Vector,
+    field: _Field,
+    constants: _Constants,
+    state: _State,
+) -> None:
+    """(C6): a scoring step for ln g on the likelihood of the blocked signals, Eqs. (26) and (27) in these channels."""
+    score = information = overlap = splat(0.0)
+    for j in range(len(z)):
+        slope = fresh * load(field.late, (j, k)) * w[j]  # of the channel's log variance against ln g
+        blocked = w[j] * power(b[j]) * residual  # the share of the channel that blocking removes
+        score += slope * (w[j] * power(z[j] - b[j] * beam) - 1.0 + blocked)
+        information += slope * slope * (1.0 - 2.0 * blocked)
+        overlap += slope * blocked
+    evidence = constants.retention * load(state.evidence, (k,)) + maximum(information + overlap * overlap, 0.0)
+    store(state.evidence, (k,), where(evidence > NEGLIGIBLE, evidence, 0.0))
+    step = GAIN_STEP * score * constants.gain_doubt / (1.0 + constants.gain_doubt * evidence)
+    factor = where(step > 0.0, 1.0 + step / (1.0 + step), 1.0 / (1.0 - step))  # exp(step) near 0, and at most 2
+    store(state.gain, (k,), minimum(maximum(load(state.gain, (k,)) * factor, 1 / GAIN_LIMIT), GAIN_LIMIT))
+
+
+@inlined
+def _learn_steering(
+    z: Vectors, b: Vectors, w: Vectors, k: int, source: Vector, field: _Field, constants: _Constants, state: _State
+) -> None:
+    """(C7): a Kalman step for each b_j in z_j = b_j X + rest, then a drift back to the model's value."""
+    keep = constants.retention
+    prior = constants.steering_doubt * load(field.scatter, (k,))
+    for j in range(len(z)):
+        doubt, given = load(state.doubt, (j, k)), load(field.steering, (j, k))
+        gain = doubt * load(field.late, (j, k)) * w[j]
+        learnt = add_product(b[j], gain * conj(source), z[j] - b[j] * source)
+        store(state.steering, (j, k), given + keep * (learnt - given))
+        store(state.doubt, (j, k), prior + keep * keep * (doubt * (1.0 - gain * power(source)) - prior))
+
+
+@inlined
+def _share(gain: Real, spare: Real) -> None:
+    """Replace each of `gain` (freq,) by the mean over its neighbours; past an end, the last bin repeats."""
+    last = len(gain) - 1
+    for k in range(last + 1):
+        total = 0.0
+        for offset in range(-GAIN_REACH, GAIN_REACH + 1):
+            total += gain[min(max(k + offset, 0), last)]
+        spare[k] = total * (1 / (2 * GAIN_REACH + 1))
+    for k in range(last + 1):
+        gain[k] = spare[k]
