@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from cyclopts import App, CycloptsError
 
 from .. import __version__
+from .enhance import enhance
 from .explore import explore
 from .reproduce import reproduce
 from .score import score
@@ -20,6 +21,7 @@ app = App(
 )
 app.command(reproduce)
 app.command(sweep)
+app.command(enhance)
 app.command(score)
 app.command(explore)
 

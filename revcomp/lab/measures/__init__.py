@@ -3,6 +3,7 @@
 A single measure raises `Unmeasurable`, a ValueError, where it is undefined. `quality` returns NaN there instead.
 """
 
+from .loss import speech_loss
 from .modulation import srmr, srmr_norm
 from .perceptual import pesq, pesq_available, stoi
 from .prediction import cd_lpc, llr
@@ -29,6 +30,7 @@ __all__ = [
     "quality",
     "quality_with_reasons",
     "speech_distortion",
+    "speech_loss",
     "srmr",
     "srmr_norm",
     "stoi",

@@ -1,0 +1,6 @@
+"""Blind enhancement: everything that the filters need is estimated from the recording itself."""
+
+from .enhancer import MAX_SUPPRESSION_DB, Enhancer, check_settings, enhance, later_stages
+from .findings import Findings
+
+__all__ = ["MAX_SUPPRESSION_DB", "Enhancer", "Findings", "check_settings", "enhance", "later_stages"]

@@ -1,0 +1,152 @@
+"""Blind enhancement of a recording of any length, in overlapping blocks."""
+
+import warnings
+from collections.abc import Callable, Iterator
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..arrays import Real, as_signal
+from ..field import as_positions
+from .chain import find_field, suppress
+from .channels import screen_channels
+from .findings import Findings
+from .methods import auto, choose_method
+from .observation import Observation
+
+BLOCK_S = 15.0  # at most; every filter and statistic is estimated afresh in each block
+OVERLAP_S = 1.0  # cross-faded over its middle half, clear of the edges of both blocks
+MIN_DURATION_S = 0.25
+MAX_MICS = 32
+RATES_HZ = (8000, 96000)
+MAX_SUPPRESSION_DB = 40.0
+_NUMBER = (int, float, np.integer, np.floating)
+
+
+def enhance(
+    signal: ArrayLike,
+    fs: float,
+    method: str = "auto",
+    *,
+    max_suppression_db: float = MAX_SUPPRESSION_DB,
+    positions: ArrayLike | None = None,
+) -> Real:
+    """Remove reverberation and stationary noise from speech, knowing nothing but the recording.
+
+    Parameters
+    ----------
+    signal : (mic, sample) or (sample,), 1 to 32 microphones and at least 0.25 s
+    fs : sampling rate, 8000 to 96000 Hz
+    method : "auto", "ml_bench", or a name in `ESTIMATORS` for the Wiener filter of Braun et al. with that estimator
+    max_suppression_db : the input is mixed back in this far down; 0 returns the first microphone as it is
+    positions : (mic, 3) in metres, if known
+
+    Returns
+    -------
+    speech : (sample,), with the timing of the first usable microphone and about its level. A channel that is silent
+        or a copy is left out, with a warning.
+    """
+    channels = as_signal(signal)
+    n_mics, length = channels.shape
+    enhancer = Enhancer(n_mics, length, fs, method, max_suppression_db=max_suppression_db, positions=positions)
+    speech = np.concatenate(list(enhancer.run(lambda start, stop: channels[:, start:stop])))
+    for remark in enhancer.findings.remarks:
+        warnings.warn(remark, stacklevel=2)
+    return speech * enhancer.findings.gain
+
+
+def later_stages(
+    signal: Real, dereverberated: Real, fs: int, *, max_suppression_db: float = MAX_SUPPRESSION_DB
+) -> Real:
+    """(sample,) what `auto` makes of a signal (mic, sample) if another dereverberator takes the place of its WPE.
+
+    This is for fair comparisons. It takes the signal as one block, uses every channel, and leaves the level alone.
+    """
+    if np.shape(signal) != np.shape(dereverberated):
+        raise ValueError(f"the signals must have one shape, got {np.shape(signal)} and {np.shape(dereverberated)}")
+    channels = as_signal(signal)
+    seen = Observation(channels, fs)
+    drier = seen.transform(as_signal(dereverberated))
+    return _limited(seen.synthesise(suppress(seen, drier, find_field(seen, drier))), channels[0], max_suppression_db)
+
+
+def _limited(speech: Real, reference: Real, max_suppression_db: float) -> Real:
+    kept = 10 ** (-max_suppression_db / 20)
+    return (1 - kept) * speech + kept * reference
+
+
+def check_settings(method: str, max_suppression_db: float) -> None:
+    """Refuse settings that are wrong for any recording."""
+    choose_method(method, 0)
+    if not (isinstance(max_suppression_db, _NUMBER) and max_suppression_db >= 0):
+        raise ValueError(f"the suppression limit must be 0 dB or more, got {max_suppression_db!r}")
+
+
+class Enhancer:
+    """`enhance` for one recording of `n_mics` by `length` samples that need not fit in memory.
+
+    Join the pieces that `run` yields, and multiply them by `findings.gain`, which is known only at the end.
+    """
+
+    def __init__(
+        self,
+        n_mics: int,
+        length: int,
+        fs: float,
+        method: str = "auto",
+        *,
+        max_suppression_db: float = MAX_SUPPRESSION_DB,
+        positions: ArrayLike | None = None,
+    ) -> None:
+        check_settings(method, max_suppression_db)
+        if not (isinstance(fs, _NUMBER) and RATES_HZ[0] <= fs <= RATES_HZ[1]):
+            raise ValueError(f"the sampling rate must be from {RATES_HZ[0]} to {RATES_HZ[1]} Hz, got {fs!r}")
+        if length < int(MIN_DURATION_S * fs):
+            raise ValueError(f"too short: {length} samples at {fs:g} Hz are less than {MIN_DURATION_S:g} s")
+        if n_mics > MAX_MICS:
+            raise ValueError(f"{n_mics} channels are more than the limit of {MAX_MICS}")
+        self.length, self.rate, self.method = length, round(fs), method
+        self.findings = Findings()
+        self._overlap = round(OVERLAP_S * fs)
+        self._method, self._min_mics = choose_method(method, self._overlap)
+        if n_mics < self._min_mics:
+            raise ValueError(f"method {method} needs {self._min_mics} channels, got {n_mics}; auto works with one")
+        self._positions = None if positions is None else as_positions(positions)
+        if self._positions is not None and len(self._positions) != n_mics:
+            raise ValueError(f"positions are given for {len(self._positions)} microphones, but there are {n_mics}")
+        self._max_suppression_db = max_suppression_db
+        self._last_channels: list[int] = []
+
+    def run(self, read: Callable[[int, int], Real]) -> Iterator[Real]:
+        """Yield the output (sample,) piece by piece. `read(start, stop)` gives (mic, sample); both only ever grow."""
+        overlap = self._overlap
+        count = max(-(-(self.length - overlap) // (round(BLOCK_S * self.rate) - overlap)), 1)
+        fade_in = np.sin(np.pi * np.clip(np.linspace(-0.25, 0.75, overlap), 0, 0.5)) ** 2
+        fading = None
+        for index in range(count):
+            start, stop = ((self.length - overlap) * edge // count for edge in (index, index + 1))
+            pair = self._process(read(start, stop + overlap))
+            if fading is not None:
+                pair[:, :overlap] = fading + fade_in * (pair[:, :overlap] - fading)
+            if index < count - 1:
+                pair, fading = pair[:, :-overlap], pair[:, -overlap:]
+            self.findings.add_samples(*pair)
+            yield pair[1]
+
+    def _process(self, block: Real) -> Real:
+        """(2, sample): the reference microphone of a block (mic, sample), and its enhanced form."""
+        faults = screen_channels(block, self.rate)
+        channels = [mic for mic in range(len(block)) if mic not in faults]
+        continues, self._last_channels = channels == self._last_channels, channels
+        if not channels:
+            return np.zeros((2, block.shape[1]))
+        block = block[channels] if faults else block
+        seen = Observation(block, self.rate, None if self._positions is None else self._positions[channels])
+        remarks = [f"channel {mic} {fault} and was left out" for mic, fault in sorted(faults.items())]
+        if len(channels) >= self._min_mics:
+            speech = self._method(seen, continues)
+        else:
+            speech = auto(seen)
+            remarks.append(f"auto took the place of {self.method}, which needs {self._min_mics} usable channels")
+        self.findings.add_block(seen, channels, remarks)
+        return np.stack([block[0], _limited(speech, block[0], self._max_suppression_db)])

@@ -1,0 +1,80 @@
+"""What the blocks of a recording have shown: its channels, room and noise, and the gain that its output needs."""
+
+from collections import Counter
+
+import numpy as np
+
+from ..arrays import Real
+from .observation import Observation
+
+MAX_GAIN = 4.0
+
+
+class Findings:
+    """A running summary of one recording.
+
+    Attributes
+    ----------
+    channels : those that were used in any block
+    peak : largest magnitude of the output, before `gain`
+    """
+
+    def __init__(self) -> None:
+        self.channels: set[int] = set()
+        self.peak = 0.0
+        self._blocks = 0
+        self._remarks: Counter[str] = Counter()
+        self._t60s: list[float] = []
+        self._input_peak = self._input_energy = self._output_energy = self._noise_energy = self._observed_energy = 0.0
+
+    def add_block(self, seen: Observation, channels: list[int], remarks: list[str]) -> None:
+        """Record a block that was not silent."""
+        self._blocks += 1
+        self.channels.update(channels)
+        self._remarks.update(remarks)
+        if np.isfinite(seen.measured_t60):
+            self._t60s.append(seen.measured_t60)
+        energy = seen.peak**2 * float(seen.power.sum())
+        self._observed_energy += energy
+        self._noise_energy += energy * seen.noise_share
+
+    def add_samples(self, reference: Real, output: Real) -> None:
+        """Record a finished stretch (sample,) of the reference microphone and of the output."""
+        self._input_peak = max(self._input_peak, float(np.abs(reference).max()))
+        self.peak = max(self.peak, float(np.abs(output).max()))
+        self._input_energy += float(reference @ reference)
+        self._output_energy += float(output @ output)
+
+    @property
+    def remarks(self) -> list[str]:
+        """What a user should know, such as a channel that was left out."""
+        if not self._blocks:
+            return ["every channel is silent, and so is the output"]
+        return [
+            remark if count == self._blocks else f"in {count} of {self._blocks} blocks, {remark}"
+            for remark, count in self._remarks.items()
+        ]
+
+    @property
+    def t60(self) -> float:
+        """Reverberation time in seconds, the median over the blocks; NaN if the signal showed too few decays."""
+        return float(np.median(self._t60s)) if self._t60s else np.nan
+
+    @property
+    def snr_db(self) -> float:
+        """Reverberant speech over stationary noise; NaN if nothing rises above the noise."""
+        speech = self._observed_energy - self._noise_energy
+        return float(10 * np.log10(speech / self._noise_energy)) if speech > 0 else np.nan
+
+    @property
+    def gain(self) -> float:
+        """The one factor that brings the output back to the level of the input's speech.
+
+        The direct sound of a distant talker is much weaker than the recording. The factor lifts no peak above the
+        input's, and it is below one only if the output would otherwise hold more energy than the input.
+        """
+        if self._output_energy == 0 or self._observed_energy == 0:
+            return 1.0
+        same_energy = np.sqrt(self._input_energy / self._output_energy)
+        same_speech = same_energy * np.sqrt(1 - self._noise_energy / self._observed_energy)
+        return float(min(max(min(same_speech, self._input_peak / self.peak, MAX_GAIN), 1.0), same_energy))

@@ -1,0 +1,41 @@
+"""Stationary noise, measured where each band is quietest."""
+
+import numpy as np
+
+from ..arrays import Complex
+from ..transform import Stft
+from .spectra import TINY, Mask, Power, Spectra, across_bins, weighted_covariance
+
+BAND_REACH_HZ = 250.0
+QUIET_SHARE = 0.05  # of the frames: their level is the floor
+QUIET_MARGIN = 1.7  # a frame is quiet up to this multiple of the floor
+PAUSE_WITHIN_S = 1.5  # a shorter signal may hold no pause, and its noise estimate is trusted less
+SHRINKAGE = 0.1  # of Φv towards its diagonal
+
+
+def quiet_bins(power: Power, usable: Mask, config: Stft) -> Power:
+    """(freq, frame) weights whose sum with a power over the frames is its noise PSD.
+
+    Quiet is judged on a patch of neighbouring bins and frames. Choosing single bins would pick the noise's own dips.
+    Only `usable` frames (frame,) are considered.
+    """
+    level = across_bins(power / power.mean(axis=1, keepdims=True), round(BAND_REACH_HZ / config.freqs[1]))
+    padded = np.pad(level, ((0, 0), (1, 1)), mode="edge")
+    level = padded[:, :-2] + level + padded[:, 2:]
+    rank = int(QUIET_SHARE * usable.sum())
+    floor = np.partition(level[:, usable], rank, axis=1)[:, rank, None]
+    quiet = (usable & (level <= QUIET_MARGIN * floor)).astype(np.float32)
+    trust = min(1.0, power.shape[1] * config.hop_s / PAUSE_WITHIN_S) ** 2
+    return quiet * (trust / quiet.sum(axis=1, keepdims=True))
+
+
+def noise_psd(power: Power, quiet: Power) -> Power:
+    """(freq, 1) noise PSD in a power (freq, frame), given the weights of `quiet_bins`."""
+    return np.einsum("kn,kn->k", power, quiet)[:, None] + TINY
+
+
+def noise_matrix(spectra: Spectra, quiet: Power) -> Complex:
+    """(freq, mic, mic) positive definite Φv, given the weights of `quiet_bins`."""
+    matrix = across_bins(weighted_covariance(spectra, quiet), 1) * quiet.sum(axis=1)[:, None, None]
+    identity = np.eye(spectra.shape[1])
+    return matrix * (1 - SHRINKAGE + SHRINKAGE * identity) + TINY * identity

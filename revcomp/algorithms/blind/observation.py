@@ -1,0 +1,67 @@
+"""One block of a recording in the STFT domain, with what can be measured on it before any filtering."""
+
+import numpy as np
+from scipy.ndimage import binary_erosion
+
+from ..arrays import Complex, Real
+from ..transform import istft
+from .decay import reverberation_time, tail_shape
+from .noise import noise_psd, quiet_bins
+from .spectra import Spectra, analyse, mean_power, transform_for
+from .talkers import onset_weights
+
+SILENCE = 1e-7  # of the peak: below the last bit of a 24-bit file
+USUAL_T60_S = 0.4
+T60_RANGE_S = (0.1, 2.0)
+TAIL_TIME = 0.8  # of T60, since the past power that drives the tail is itself reverberant
+
+
+class Observation:
+    """A signal (mic, sample) that is not all zero, scaled to a peak of one and without its frames of digital silence.
+
+    Such frames would pass for the noise floor and for a room without reverberation.
+
+    Attributes
+    ----------
+    spectra : (freq, mic, frame)
+    power : (freq, frame), its mean over the microphones
+    quiet : (freq, frame), weights that measure the noise
+    noise : (freq, 1), noise PSD
+    onsets : (freq, frame), weights that favour the direct sound
+    measured_t60, t60 : seconds, as measured (perhaps NaN) and as the filters assume
+    tail : (freq, frame), the course of the late reverberation PSD, up to a level for each frequency
+    """
+
+    def __init__(self, signal: Real, rate: int, positions: Real | None = None) -> None:
+        self.config = config = transform_for(rate)
+        self.positions = positions
+        envelope = np.maximum(signal.max(axis=0), -signal.min(axis=0))
+        self.peak = envelope.max()
+        self.signal = np.divide(signal, self.peak, out=np.empty(signal.shape, np.float32), casting="same_kind")
+        padding = config.frame_count(len(envelope)) * config.hop - len(envelope)
+        hops = np.pad(envelope > SILENCE * self.peak, (config.hop, padding)).reshape(-1, config.hop).any(axis=1)
+        self.frames = hops[:-1] | hops[1:]
+        whole = binary_erosion(self.frames, iterations=3)[self.frames]
+        self.spectra = analyse(self.signal, config, self.frames)
+        self.power = mean_power(self.spectra)
+        self.quiet = quiet_bins(self.power, whole if whole.any() else ~whole, config)
+        self.noise = noise_psd(self.power, self.quiet)
+        self.onsets = onset_weights(self.power, self.noise)
+        self.measured_t60 = reverberation_time(self.power, self.noise, config)
+        self.t60 = float(np.clip(np.nan_to_num(self.measured_t60, nan=USUAL_T60_S), *T60_RANGE_S))
+        self.tail = tail_shape(np.maximum(self.power - self.noise, 0), TAIL_TIME * self.t60, config)
+
+    @property
+    def noise_share(self) -> float:
+        """The part of the energy that is noise, between 0 and 1."""
+        return min(float(self.noise.mean() / self.power.mean()), 1.0)
+
+    def transform(self, signal: Real) -> Spectra:
+        """Another signal (mic, sample) of the same length, on the scale and in the frames of `spectra`."""
+        return analyse((signal / self.peak).astype(np.float32, order="C"), self.config, self.frames)
+
+    def synthesise(self, spectrum: Spectra | Complex) -> Real:
+        """(sample,) signal on the input's scale from a spectrum (freq, frame); the silence is put back."""
+        full = np.zeros((len(spectrum), len(self.frames)), spectrum.dtype)
+        full[:, self.frames] = spectrum
+        return self.peak * istft(full, self.config, length=self.signal.shape[1])

@@ -1,0 +1,62 @@
+"""Weighted prediction error (WPE): Nakatani et al. (2010), in the many-output form of Yoshioka and Nakatani (2012)."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.linalg import blas, lapack
+
+from ..jit import kernel
+from .spectra import TINY, Power, Spectra
+
+LOADING = 1e-4  # relative to the diagonal; what single precision needs
+
+
+def predict_reverberation(spectra: Spectra, past: Spectra, variance: Power, taps: NDArray[np.int_]) -> Spectra:
+    """One WPE step: the part of `spectra` that a linear filter predicts from `past`, both (freq, mic, frame).
+
+    In each bin, G minimises Σn ‖y(n) − Gᴴ p(n)‖² / variance(n), where p(n) stacks frames n, n − 1, ... of `past`,
+    `taps` (freq,) of them. The result is Gᴴ p. `past` is the transform of the delayed signal, so the delay need not be
+    a whole number of hops.
+    """
+    _, mics, frames = spectra.shape
+    predicted = np.zeros_like(spectra)
+    buffer = np.empty(((taps.max() + 1) * mics, frames), np.complex64)
+    scale = (variance**-0.5).astype(np.float32)
+    for k in np.flatnonzero(taps):
+        order = taps[k] * mics
+        stack = buffer[: order + mics]
+        _stack(spectra[k], past[k], scale[k], stack)
+        moments = blas.cherk(1.0, stack.T, trans=2)  # one product holds both sides of the normal equations
+        _load(moments)
+        _, weights, failed = lapack.cposv(moments[:order, :order], moments[:order, order:])
+        if not failed:
+            np.matmul(weights.T, stack[:order], out=predicted[k])
+            _unscale(predicted[k], scale[k])
+    return predicted
+
+
+@kernel(fastmath=True)
+def _stack(present: Spectra, past: Spectra, scale: Power, stack: Spectra) -> None:
+    """Fill `stack` with the rows of p and then those of y, each frame times its `scale`."""
+    mics, frames = present.shape
+    taps = len(stack) // mics - 1
+    for tap in range(taps + 1):
+        source, lag = (past, min(tap, frames)) if tap < taps else (present, 0)
+        for m in range(mics):
+            stack[tap * mics + m, :lag] = 0
+            row, values, factors = stack[tap * mics + m, lag:], source[m], scale[lag:]
+            for n in range(frames - lag):
+                row[n] = np.complex64(complex(values[n].real * factors[n], values[n].imag * factors[n]))
+
+
+@kernel()
+def _load(moments: Spectra) -> None:
+    for i in range(len(moments)):
+        moments[i, i] = moments[i, i] * (1 + LOADING) + TINY
+
+
+@kernel(fastmath=True)
+def _unscale(values: Spectra, scale: Power) -> None:
+    factors = np.float32(1) / scale
+    for row in values:
+        for n in range(len(row)):
+            row[n] = np.complex64(complex(row[n].real * factors[n], row[n].imag * factors[n]))
