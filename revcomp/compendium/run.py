@@ -152,7 +152,13 @@ class Run:
         _show(f"Sound: {label}", tables.plain_html(f"{html.escape(label)}<br>{player}"))
 
     def table(
-        self, frame: pd.DataFrame, name: str, caption: str = "", *, formats: str | Mapping[str, str] | None = None
+        self,
+        frame: pd.DataFrame,
+        name: str,
+        caption: str = "",
+        *,
+        formats: str | Mapping[str, str] | None = None,
+        show: bool = True,
     ) -> None:
         """Show a table and save it as CSV and LaTeX. `formats` is a float format such as ".1f", or one a column."""
         name, frame = _file_name(name), tables.flatten(frame)
@@ -161,7 +167,8 @@ class Run:
         self._record.tables[name] = {"caption": marked, "columns": columns, "rows": rows}
         self._write(f"tables/{name}.csv", tables.to_csv(frame, self.profile).encode())
         self._write(f"tables/{name}.tex", f"{tables.to_latex(columns, rows, marked)}\n".encode())
-        _show(f"Table {name}", tables.to_html(columns, rows, caption))
+        if show:
+            _show(f"Table {name}", tables.to_html(columns, rows, caption))
 
     def claims(self, claims: Iterable[Any]) -> None:
         """Show claims with their verdicts, and add them to `claims.json`."""

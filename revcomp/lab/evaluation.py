@@ -73,12 +73,17 @@ def speech_errors(scene: Scene, method: Method, **known: Any) -> list[dict[str, 
     return rows
 
 
-def errors_by_estimated_ddr(scene: Scene, method: Method) -> list[dict[str, Any]]:
-    """For each rule, the sum of the error and the number of bins in each group of estimated DDR, for Fig. 1."""
+def errors_by_ddr(scene: Scene, method: Method) -> list[dict[str, Any]]:
+    """For Fig. 1: the sum of the error and the number of bins in each group of the estimated DDR, and of the true one."""
     psd = method(scene.spectrum, scene.model)
-    ddr_db = estimated_ddr_db(scene.spectrum, psd, scene.model)
-    groups = {rule: _grouped(log_errors(scene, psd, rule), ddr_db) for rule in RULES}
-    return [{"rule": rule, "ddr_sum_db": total, "ddr_count": count} for rule, (total, count) in groups.items()]
+    ratios = {"estimated": estimated_ddr_db(scene.spectrum, psd, scene.model), "true": scene.local_drr_db}
+    rows = []
+    for rule in RULES:
+        errors = log_errors(scene, psd, rule)
+        for ratio, values_db in ratios.items():
+            total, count = _grouped(errors, values_db)
+            rows.append({"rule": rule, "ratio": ratio, "ddr_sum_db": total, "ddr_count": count})
+    return rows
 
 
 def filter_scores(
