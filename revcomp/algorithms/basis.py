@@ -58,7 +58,7 @@ def reciprocal(values: Real) -> Real:
 
 def loaded(matrices: Complex | Real, loading: float) -> Complex:
     """Raise the diagonal of each matrix by the share `loading` of itself."""
-    return matrices + number("loading", loading, 0) * np.eye(matrices.shape[-1], dtype=complex) * matrices
+    return np.multiply(matrices, 1 + number("loading", loading, 0) * np.eye(matrices.shape[-1]), dtype=np.complex128)
 
 
 def invertible(matrices: Complex) -> Complex:

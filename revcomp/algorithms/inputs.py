@@ -37,7 +37,7 @@ def as_spectrum(spectrum: ArrayLike, model: Model, name: str = "spectrum") -> tu
             f"and at least one frame, got shape {np.shape(spectrum)}"
         )
     values = np.ascontiguousarray(values, np.complex128)
-    energy = np.array([np.vdot(channel, channel).real for channel in values])
+    energy = np.array([np.vdot(channel, channel).real for channel in values], np.float64)
     if not energy.max() < 1e120:
         mic, k, n = np.unravel_index(np.abs(values).argmax(), values.shape)
         raise ValueError(

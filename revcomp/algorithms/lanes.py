@@ -22,7 +22,7 @@ NEGLIGIBLE = 1e-140  # averages below this become 0, so that a long silence neve
 
 # Both change the signature of what they decorate, which a type checker cannot follow.
 intrinsic: Any = extending.intrinsic
-inlined: Any = njit(error_model="numpy", forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+inlined: Any = partial(njit, error_model="numpy", forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)
 
 Vector = Any  # in annotations: a Lanes value
 Vectors = Any  # in annotations: an array of them, from `zeros`
@@ -108,7 +108,7 @@ def _define(key: Any, arity: int, emit: Callable[..., Parts], result: str = "wid
         operands = [_split(context, builder, *pair, precision) for pair in zip(values, signature.args, strict=True)]
         return _join(builder, emit(builder, *operands))
 
-    typers = [lambda a: result_type(a), lambda a, b: result_type(a, b), lambda a, b, c: result_type(a, b, c)]
+    typers: Any = [lambda a: result_type(a), lambda a, b: result_type(a, b), lambda a, b, c: result_type(a, b, c)]
     type_callable(key)(lambda context: typers[arity - 1])
     patterns = [(Lanes,)] if arity == 1 else [(Lanes, Lanes), (Lanes, types.Number), (types.Number, Lanes)]
     for pattern in patterns if is_operator else [(types.Any,) * arity]:
@@ -284,7 +284,7 @@ def lane_sum(typing: Any, lanes: Lanes) -> Any:
 
 
 @intrinsic
-def zeros(typing: Any, shape: types.BaseTuple, like: types.Number) -> Any:
+def zeros(typing: Any, shape: types.BaseTuple, like: Any) -> Any:
     """zeros(shape, like): an array of vectors of the type of the scalar `like`, aligned to cache lines."""
     kind = types.Array(Lanes(like), len(shape), "C", aligned=False)
 

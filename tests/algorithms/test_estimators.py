@@ -164,7 +164,7 @@ def test_ctf_learns_a_convolutive_tail_and_survives_a_long_silence():
     rng = np.random.default_rng(2)
     speech = gaussian(rng, 33, 3000) * (rng.random((33, 3000)) < 0.3)
     speech[:, 1000:2500] = 0
-    taps = 0.6 * gaussian(rng, 33, 10) * 0.5 ** np.arange(10)
+    taps = 0.5 * np.exp(2j * np.pi * rng.random((33, 10))) * 0.4 ** np.arange(10)  # a stable inverse exists
     late = np.array([np.convolve(x, np.append(0, h))[:3000] for x, h in zip(speech, taps, strict=True)])
     psd = estimate("ctf", speech + late, model, beta=0)
     for part in (slice(500, 1000), slice(2600, 3000)):
