@@ -10,6 +10,7 @@ from typing import Any
 import ipywidgets as widgets
 from IPython.display import display
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import PlaceHolderLayoutEngine
 from matplotlib.patches import FancyBboxPatch
 from PIL import Image
 
@@ -55,7 +56,8 @@ def _unbroken(match: re.Match[str]) -> str:
 
 class _Sketch:
     def __init__(self) -> None:
-        self.figure = Figure(dpi=DPI, layout="none")
+        # With layout="none", saving would bring back the style's constrained layout.
+        self.figure = Figure(dpi=DPI, layout=PlaceHolderLayoutEngine(adjust_compatible=True, colorbar_gridspec=True))
         self.ax = self.figure.add_axes((0, 0, 1, 1))
         self.ax.set_axis_off()
 

@@ -1,0 +1,175 @@
+"""Panels (a) to (c) in this process: their numbers, commands and messages."""
+
+import io
+
+import matplotlib
+import numpy as np
+import pytest
+import soundfile
+
+from revcomp.algorithms.bias import PAPER_A, PAPER_B
+from revcomp.algorithms.estimators import INFO
+from revcomp.compendium import results, runner
+from revcomp.compendium.run import seeded_rng
+from revcomp.compendium.widgets import BenchPanel, RoomPanel, StationaryPanel, room, stationary
+from revcomp.compendium.widgets.picture import picture
+from revcomp.lab import corpus
+from revcomp.lab.evaluation import filter_scores, input_scores
+from revcomp.lab.methods import paper_method
+from revcomp.lab.rooms import simulated_room
+from revcomp.lab.scenes import speech_scene
+
+
+def small_field(**settings):
+    return StationaryPanel(**{"n_mics": 3, "estimators": ["psd_ls"]} | settings)
+
+
+def changes_of(widget, name="value"):
+    seen = []
+    widget.observe(lambda change: seen.append(change.new), name)
+    return seen
+
+
+def test_each_control_of_the_field_changes_the_numbers_and_the_figure():
+    panel = small_field()
+    moves = {"ddr_db": 25, "rsnr_db": 5, "doa_offset_deg": 20, "n_mics": 4, "radius_m": 0.03, "beta": 0.5}
+    for name, value in (moves | {"rule": "common"}).items():
+        image, mean = panel.image.value, panel.results.mean_db.item()
+        panel.controls[name].value = value
+        assert panel.results.mean_db.item() != mean, name
+        assert panel.image.value != image, name
+
+
+def test_the_batch_of_the_field_gives_the_numbers_on_show(planned):
+    moved = {"ddr_db": -5, "rsnr_db": 7, "doa_offset_deg": -10, "radius_m": 0.1 + 0.2 - 0.23, "beta": 0.6}
+    panel = small_field(seed=4, estimators=["psd_ls", "lcmv"], **moved)
+    job = planned(panel.view.command)
+    assert "-p radius_m 0.07 " in panel.view.command
+    assert job.folder.name == "explore"  # and so leaves runs/quick alone
+
+    assert runner.run(job, cores=1).error is None
+    batch = results.load(job.folder / "data" / "01_stationary_diffuse.nc").sel(rule="positive", trial=0)
+    for name in ("mean_db", "lower_db", "upper_db"):
+        np.testing.assert_allclose(batch[f"by_ddr_{name}"].squeeze(), panel.results[name], atol=1e-4)
+
+
+def test_every_estimator_can_be_ticked(planned):
+    panel = small_field()
+    boxes = panel.controls["estimators"].boxes
+    boxes["cdr"].value = True
+    assert list(panel.results.estimator.values) == ["psd_ls", "cdr"]
+    panel.set(estimators=list(INFO))
+    assert all(box.value for box in boxes.values())
+    assert np.isfinite(panel.results.mean_db).all()
+    assert planned(panel.view.command).values["estimators"] == list(INFO)
+
+
+@pytest.mark.parametrize("end", ["min", "max"])
+def test_the_ends_of_the_sliders_work_and_are_valid_in_a_batch(end, planned):
+    panel = small_field()
+    ends = {name: getattr(control, end) for name, control in panel.controls.items() if hasattr(control, end)}
+    panel.set(**ends)
+    assert np.isfinite(panel.results.mean_db).all()
+    assert planned(panel.view.command).values["beta"] == ends["beta"]
+
+
+def test_set_redraws_once_and_reset_returns():
+    panel = small_field()
+    first, images = panel.image.value, changes_of(panel.image)
+    panel.set(ddr_db=30, rsnr_db=0, estimators=["cdr", "lcmv"])
+    assert len(images) == 1
+    panel.button.click()
+    assert images[1:] == [first]
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"DDR_db": 3}, "did you mean 'ddr_db'"),
+        ({"n_mics": 99}, "n_mics must be a whole number from 2 to 12, got 99"),
+        ({"n_mics": 2.5}, "whole number"),
+        ({"beta": "high"}, "beta must be a number"),
+        ({"rule": "all"}, "choose from positive, common"),
+        ({"estimators": ["psdls"]}, "choose from blocking_ls"),
+    ],
+)
+def test_a_wrong_setting_is_refused(settings, message):
+    with pytest.raises(ValueError, match=message):
+        small_field(**settings)
+
+
+def test_failures_show_as_text_and_pass(monkeypatch):
+    panel = small_field(estimators=[])
+    assert "Tick at least one" in panel.message.value
+    with pytest.raises(ValueError, match="Tick at least one"):
+        picture(panel)
+    with monkeypatch.context() as patch:
+        patch.setattr(stationary, "_errors", lambda *_: {}["<b>"])
+        panel.set(estimators=["cdr"])
+    assert "KeyError" in panel.message.value and "<b>" not in panel.message.value
+    panel.refresh()
+    assert panel.message.value == "" and panel.view
+
+
+def test_a_panel_leaves_the_users_plot_style_alone():
+    with matplotlib.rc_context({"font.size": 21}):
+        small_field()
+        assert matplotlib.rcParams["font.size"] == 21
+
+
+def test_the_room_scores_as_the_notebooks_do(planned):
+    panel = RoomPanel(t60=0.2, distance_m=0.8, rsnr_db=10, noise="diffuse", speaker="italian", estimator="lcmv")
+    speech = next(one for one in corpus.embedded_speech() if one.speaker == "italian").signal[:48000]
+    scene = speech_scene(simulated_room(0.2, 0.8), speech, rsnr_db=10, noise="diffuse", rng=seeded_rng(0, "room"))
+    assert panel.results.input_stoi == pytest.approx(input_scores(scene)["stoi"])
+    errors = []
+    for bias, notebook in ((None, "04_wiener_filter"), ((PAPER_A, PAPER_B), "05_bias_compensation")):
+        panel.set(compensate=bias is not None)
+        for name, value in filter_scores(scene, paper_method("lcmv"), bias=bias).items():
+            assert panel.results[name].item() == pytest.approx(value, nan_ok=True)
+        errors.append(panel.results.mean_db.item())
+        job = planned(panel.view.command)
+        expected = {"t60": 0.2, "distance_m": [0.8], "rsnr_db": 10, "noise": "diffuse", "estimators": ["lcmv"]}
+        assert (job.notebook.name, job.values) == (notebook, {"profile": "quick", **expected})
+    assert errors[1] < errors[0]
+
+    panel.set(estimator="lrsv")  # notebook 05 does not compensate it either
+    assert panel.controls["compensate"].disabled
+    assert planned(panel.view.command).notebook.name == "04_wiener_filter"
+
+
+def test_the_room_is_simulated_once_and_the_players_follow():
+    panel = RoomPanel(t60=0.2)
+    assert [name for _, name in panel.controls["estimator"].options] == list(INFO)
+    simulations, sounds = room._room.cache_info().misses, {key: each.value for key, each in panel.players.items()}
+    panel.set(estimator="cdr")
+    assert panel.players["Before"].value == sounds["Before"] and panel.players["After"].value != sounds["After"]
+    panel.set(rsnr_db=0)
+    assert panel.players["Before"].value != sounds["Before"]
+    assert room._room.cache_info().misses == simulations
+    assert soundfile.info(io.BytesIO(panel.players["After"].value)).duration == pytest.approx(3, abs=0.1)
+
+
+@pytest.mark.parametrize("kind", [RoomPanel, BenchPanel])
+def test_an_impossible_t60_is_a_message_and_the_work_is_announced(kind):
+    panel = kind(t60=0.1)
+    assert "t60 = 0.1 s is too short" in panel.message.value
+    assert panel.view is None
+    said, classes = changes_of(panel.status), changes_of(panel.widget, "_dom_classes")
+    panel.controls["t60"].value = 0.2
+    assert panel.message.value == "" and panel.view.sounds
+    assert any("Simulating the room" in text for text in said) and said[-1] == ""
+    assert ["revcomp-busy" in each for each in classes] == [True, False]
+
+
+def test_ml_bench_converges_and_follows_its_controls(planned):
+    panel = BenchPanel(t60=0.2, n_mics=4)
+    first = panel.results
+    fall = first.running_sd_db.sel(signal="microphone") - first.running_sd_db.sel(signal="ml_bench")
+    assert fall[-5:].mean() > fall[0] > 0
+
+    panel.set(transition=0.9)
+    assert list((panel.results.sd_db != first.sd_db).values) == [False, False, True]
+    job = planned(panel.view.command)
+    assert job.notebook.name == "06_ml_bench"
+    assert job.values == {"profile": "quick", "t60": [0.2], "n_mics": 4, "transition": 0.9}
