@@ -148,6 +148,10 @@ class Study:
         held_back = self.run.profile == "quick" and not self._given("speech")
         return self._noted(corpus.embedded_speech()[QUICK_SPEAKERS if held_back else 0 :])
 
+    def excerpts(self, seconds: float) -> list[Utterance]:
+        """The first `seconds` of each speaker of `speech`."""
+        return [replace(one, signal=one.signal[: round(seconds * one.rate)]) for one in self.speech()]
+
     def _noted(self, utterances: list[Utterance]) -> list[Utterance]:
         self.run.inputs({f"speech of {one.speaker}": one.sha256 for one in utterances})
         return utterances

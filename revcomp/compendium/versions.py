@@ -11,7 +11,7 @@ from ..lab import resources
 
 PACKAGE = Path(__file__).resolve().parents[1]
 SCIENCE = ("algorithms", "lab")
-_LIBRARIES = ("numpy", "scipy", "numba", "xarray", "pyroomacoustics", "anf-generator", "nara-wpe", "pystoi", "pesq")
+_LIBRARIES = ("numpy", "scipy", "numba", "xarray", "pyroomacoustics", "nara-wpe", "pystoi", "pesq")
 
 
 @cache

@@ -1,5 +1,6 @@
 """The scores of one estimator on one scene, Braun et al. (2018), Sec. VIII-C."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -94,6 +95,16 @@ def filter_scores(
     psd = scene.oracle if method.name in ORACLES else method(scene.spectrum, model)
     if bias is not None:
         psd = compensate_bias(scene.spectrum, psd, model, a=bias[0], b=bias[1])
+    return _filtered(scene, psd, model, perceptual)
+
+
+def trade_off(scene: Scene, method: Method, scales_db: Sequence[float]) -> list[dict[str, float]]:
+    """A row of IR and SDI for each of `scales_db`, by which the estimate is raised on its way into the MWF."""
+    psd = scene.oracle if method.name in ORACLES else method(scene.spectrum, scene.model)
+    return [{"scale_db": db, **_filtered(scene, psd * 10 ** (db / 10), scene.model, False)} for db in scales_db]
+
+
+def _filtered(scene: Scene, psd: Real, model: Model, perceptual: bool) -> dict[str, float]:
     output, parts = mwf_components(scene.spectrum, psd, model, scene.components)
     desired, rate = scene.direct[0], scene.stft.rate
     speech, direct, interference = (istft(part, scene.stft, length=len(desired)) for part in (output, *parts))

@@ -76,12 +76,12 @@ class Estimator:
         if model.n_mics < self.min_mics:
             raise ValueError(
                 f"{self.name} needs at least {self.min_mics} microphones, got {model.n_mics}; "
-                "lrsv and ctf work with one"
+                "lrsv, ctf and combined work with one"
             )
         if active.n_mics < self.min_mics:
             warnings.warn(
                 f"all microphones but one are dead or copies of it, so {self.name} finds no reverberation; "
-                "lrsv and ctf work with one",
+                "lrsv, ctf and combined work with one",
                 stacklevel=4,
             )
         return values, active

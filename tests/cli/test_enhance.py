@@ -1,0 +1,161 @@
+"""`revcomp enhance`, on files as people have them."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import soundfile
+from numpy.testing import assert_allclose
+
+import revcomp
+from revcomp.cli import main
+from tests.algorithms.test_blind import RATE, scene
+
+
+@pytest.fixture
+def take(tmp_path, monkeypatch):
+    """(sample, channel) of `in.wav`, which lies in the working folder."""
+    monkeypatch.chdir(tmp_path)
+    soundfile.write("in.wav", scene().signal.T / np.abs(scene().signal).max() / 2, RATE)
+    return soundfile.read("in.wav")[0]
+
+
+def enhance(*words):
+    return main(["enhance", *words])
+
+
+def test_a_file_gives_what_python_gives_with_a_summary_and_a_picture(take, capsys):
+    assert enhance("in.wav", "-o", "new/dry.wav", "--plot") == 0
+    output, rate = soundfile.read("new/dry.wav")
+    assert rate == RATE
+    assert_allclose(output, revcomp.enhance(take.T, RATE), atol=1e-4)
+    printed = capsys.readouterr().out
+    assert all(
+        text in printed for text in ("channels used: 0, 1, 2, 3", "T60: about 0.", "SNR: ab", "real-time factor")
+    )
+    assert sorted(os.listdir("new")) == ["dry.png", "dry.wav"]
+
+
+@pytest.mark.parametrize(
+    ("name", "subtype"),
+    [
+        ("a.wav", "PCM_U8"),
+        ("a.WAV", "PCM_24"),
+        ("a.aiff", "FLOAT"),
+        ("a.flac", "PCM_24"),
+        ("a.ogg", None),
+        ("a.mp3", None),
+    ],
+)
+def test_formats_keep_rate_and_length(take, name, subtype):
+    soundfile.write(name, take[:20001, :2], 22050, subtype)
+    assert enhance(name, "-o", "dry.flac") == 0
+    info = soundfile.info("dry.flac")
+    assert (info.channels, info.samplerate, info.frames) == (1, 22050, len(soundfile.read(name)[0]))
+
+
+def test_mono_files_of_one_take_equal_the_multichannel_file(take):
+    for index, channel in enumerate(take.T):
+        soundfile.write(f"{index}.wav", channel, RATE)
+    assert enhance("0.wav", "1.wav", "2.wav", "3.wav", "-o", "a.wav") == enhance("in.wav", "-o", "b.wav") == 0
+    assert Path("a.wav").read_bytes() == Path("b.wav").read_bytes()
+
+
+def test_a_long_file_is_read_in_blocks_without_loss(take):
+    soundfile.write("long.wav", np.tile(take[:, :2], (9, 1)), RATE)
+    assert enhance("long.wav", "-o", "dry.wav", "--subtype", "float") == 0
+    assert_allclose(soundfile.read("dry.wav")[0], revcomp.enhance(np.tile(take.T[:2], 9), RATE), atol=1e-5)
+
+
+def test_a_bad_file_does_not_stop_a_folder(take, capsys):
+    os.mkdir("raw")
+    Path("raw/a [bold].wav").write_text("notes")
+    shutil.copy("in.wav", "raw/b.wav")
+    assert enhance("raw", "-o", "dry") == 1
+    assert os.listdir("dry") == ["b.wav"]
+    assert "a [bold].wav: not readable as audio" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(("factor", "remark"), [(1, "channel 1 is a copy of channel 0"), (0, "channel 1 is silent")])
+def test_a_useless_channel_is_named(take, factor, remark, capsys):
+    soundfile.write("stereo.wav", np.outer(take[:, 0], [1, factor]), RATE)
+    assert enhance("stereo.wav", "-o", "dry.wav") == 0
+    assert remark in capsys.readouterr().out
+    assert 0.5 < soundfile.read("dry.wav")[0].std() / take[:, 0].std() <= 1
+
+
+def test_an_output_that_would_clip_is_scaled_and_the_gain_reported(take, capsys):
+    expected = revcomp.enhance(take.T, RATE)
+    soundfile.write("loud.wav", 1.5 * take / np.abs(expected).max(), RATE, "FLOAT")
+    assert enhance("loud.wav", "-o", "dry.wav", "--subtype", "PCM_16") == 0
+    assert "peak of 1.50 would clip, so the output is scaled by a gain of -3.6 dB" in capsys.readouterr().out
+    assert_allclose(soundfile.read("dry.wav")[0], 0.99 * expected / np.abs(expected).max(), atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("short.wav", "short.wav: too short"),
+        ("empty.wav", "empty.wav: too short"),
+        ("nan.wav", "nan.wav: sample 9000"),
+        ("text.wav", "text.wav: not readable as audio"),
+        ("cut.wav", "cut.wav: the file is cut off"),
+        ("missing.wav", "missing.wav: no such file"),
+        ("mono.wav slow.wav", "slow.wav: its rate is 8000 Hz"),
+        ("mono.wav short.wav", "short.wav: its length is 100"),
+        ("in.wav --array array.csv", "array.csv"),
+        ("in.wav --method wpe", "there is no method 'wpe'"),
+        ("mono.wav --method psd_ls", "mono.wav: method psd_ls needs 2 channels"),
+        ("dry.wav", "would overwrite the input"),
+    ],
+)
+def test_a_fault_is_named_and_the_old_output_stays(take, words, message, capsys):
+    soundfile.write("short.wav", take[:100, 0], RATE)
+    soundfile.write("mono.wav", take[:, 0], RATE)
+    soundfile.write("slow.wav", take[:, 0], 8000)
+    soundfile.write("nan.wav", np.where(np.arange(len(take)) == 9000, np.nan, take[:, 0]), RATE, "FLOAT")
+    whole = Path("in.wav").read_bytes()
+    others = {"empty.wav": b"", "text.wav": b"notes", "cut.wav": whole[: len(whole) // 2], "dry.wav": whole}
+    for name, content in (others | {"array.csv": b"x,y\n0,0\n0.1,0\n"}).items():
+        Path(name).write_bytes(content)
+    before = set(os.listdir())
+    assert enhance(*words.split(), "-o", "dry.wav") == 1
+    (line,) = capsys.readouterr().err.splitlines()
+    assert message in line
+    assert set(os.listdir()) == before and Path("dry.wav").read_bytes() == whole
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM], ids=["Ctrl-C", "kill"])
+def test_an_interrupt_leaves_no_output(take, number):
+    soundfile.write("long.wav", np.tile(take, (100, 1)), RATE)
+    os.mkdir("out")
+    with subprocess.Popen(
+        [sys.executable, "-m", "revcomp", "enhance", "long.wav", "-o", "out/dry.wav"],
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job inherits "ignore"
+    ) as process:
+        assert process.stderr.readline().endswith("%\n")
+        assert os.listdir("out")
+        process.send_signal(number)
+        assert process.wait() == 130
+    assert not os.listdir("out")
+
+
+def test_an_installation_where_nothing_can_be_written(take, tmp_path):
+    """Permissions do not bind root, so a file stands wherever a cache folder would go."""
+    site = tmp_path / "site"
+    shutil.copytree(Path(revcomp.__file__).parent, site / "revcomp", ignore=shutil.ignore_patterns("__pycache__"))
+    for package in list(site.rglob("__init__.py")):
+        package.with_name("__pycache__").touch()
+    environment = {"PYTHONPATH": str(site), "HOME": str(tmp_path / "in.wav"), "PATH": os.environ["PATH"]}
+    before = sorted(site.rglob("*"))
+    command = [sys.executable, "-m", "revcomp", "enhance", "in.wav", "-o", "dry.wav", "--plot"]
+    subprocess.run(command, env=environment, check=True)
+    assert_allclose(soundfile.read("dry.wav")[0], revcomp.enhance(take.T, RATE), atol=1e-3)
+    assert sorted(site.rglob("*")) == before
