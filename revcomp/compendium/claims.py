@@ -1,6 +1,6 @@
 """A paper's statement as a rule on a dataset, with a value, an interval and a verdict.
 
-A rule names a quantity for each trial (a speaker or a noise sample) and the range that its mean must lie in. Comparisons
+A rule names a quantity for each trial (a speaker or noise sample) and the range that its mean must lie in. Comparisons
 are differences within a trial, so they are paired. The interval is Student's, at 95 %, over the trials:
 
 - Each cell (an estimator, a condition, ...) holds if its interval lies in the range, and fails if it lies outside.

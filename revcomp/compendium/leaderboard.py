@@ -18,7 +18,7 @@ MEASURES = {
 
 
 def ties(samples: xr.DataArray) -> xr.DataArray:
-    """(estimator, rival): whether the interval of their paired difference in `samples` (estimator, trial) holds zero."""
+    """(estimator, rival): whether the interval of the paired difference in `samples` (estimator, trial) holds zero."""
     difference = samples - samples.rename(estimator="rival")
     return ~(abs(difference.mean("trial", skipna=False)) > half_width(difference))
 
@@ -35,7 +35,7 @@ def numbers(results: xr.Dataset) -> pd.DataFrame:
 
 
 def leaderboard(results: xr.Dataset) -> pd.DataFrame:
-    """`numbers` as text for readers. An estimator's rank is one more than the number that clearly have a lower error."""
+    """`numbers` as text for readers. A rank is one more than the number of estimators with a clearly lower error."""
     table, tied = numbers(results), ties(results.rms_db.mean("condition", skipna=False))
     rows = []
     for name, row in table.iterrows():

@@ -31,7 +31,7 @@ STATIONARY = [name for name in COHERENCE_BASED if name != "em_estimated"]  # tho
 LATER = [name for name in ESTIMATORS if name not in PAPERS_ELEVEN]
 
 QUICK_SPEAKERS = 4  # the other embedded speakers are left for fitting
-QUICK_SECONDS = 4.0
+QUICK_SECONDS = 3.0
 
 
 class Study:
@@ -140,7 +140,8 @@ class Study:
             utterances = corpus.vctk_speech()
         else:
             length = round(QUICK_SECONDS * self.stft.rate)
-            utterances = [replace(one, signal=one.signal[:length]) for one in corpus.embedded_speech()[:QUICK_SPEAKERS]]
+            count = min(self._given("n_speakers", QUICK_SPEAKERS - 1), QUICK_SPEAKERS)
+            utterances = [replace(one, signal=one.signal[:length]) for one in corpus.embedded_speech()[:count]]
         return self._noted(utterances[: self._given("n_speakers")])
 
     def tuning_speech(self) -> list[Utterance]:

@@ -5,13 +5,11 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ..algorithms.estimators import INFO
-from .corpus import Utterance
 from .methods import ORACLES, Method
 from .responses import Room
 from .scenes import Scene, SpeechScene
 
 OURS = "ours"
-PROBE_SECONDS = 5.0
 _PAPERS = (*(name for name, info in INFO.items() if info.in_paper), *ORACLES)
 _LOADING = INFO["ml_newton"].options["loading"]
 _INVERTING = ("blocking_ml_root", "blocking_ml_newton", "ml_newton", "em_estimated", "em_diffuse")
@@ -58,8 +56,6 @@ CHOICES = (
 )
 
 
-def probe_set(rooms: Sequence[Room], speakers: Sequence[Utterance]) -> tuple[list[Room], list[Utterance]]:
-    """A smaller experiment to vary the choices on: one angle for each room and distance, and every speaker's start."""
-    one_angle = {(room.group, room.distance): room for room in rooms}
-    starts = [replace(one, signal=one.signal[: round(PROBE_SECONDS * one.rate)]) for one in speakers]
-    return list(one_angle.values()), starts
+def one_angle(rooms: Sequence[Room]) -> list[Room]:
+    """One condition for each room and distance: a smaller experiment to vary the choices on."""
+    return list({(room.group, room.distance): room for room in rooms}.values())

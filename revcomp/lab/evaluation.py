@@ -75,7 +75,7 @@ def speech_errors(scene: Scene, method: Method, **known: Any) -> list[dict[str, 
 
 
 def errors_by_ddr(scene: Scene, method: Method) -> list[dict[str, Any]]:
-    """For Fig. 1: the sum of the error and the number of bins in each group of the estimated DDR, and of the true one."""
+    """For Fig. 1: the sum of the error and the number of bins in each group of the estimated and of the true DDR."""
     psd = method(scene.spectrum, scene.model)
     ratios = {"estimated": estimated_ddr_db(scene.spectrum, psd, scene.model), "true": scene.local_drr_db}
     rows = []

@@ -41,7 +41,7 @@ def smoothed(psd: Real, beta: float) -> Real:
 
 @dataclass(frozen=True)
 class TunedMethod(Method):
-    """An estimator with the smoothing `beta` and its result raised by `scale_db`. One without that option is smoothed after."""
+    """An estimator with the smoothing `beta`, raised by `scale_db`. One without that option has its result smoothed."""
 
     beta: float = 0.0
     scale_db: float = 0.0
@@ -56,7 +56,7 @@ class TunedMethod(Method):
 
 
 def rms_errors(scene: Scene, method: Method, scales_db: Sequence[float] = (0,)) -> dict[str, Real]:
-    """For each of TARGETS, the (scale,) RMS log error in dB under the rule "common", with the estimate raised by `scales_db`."""
+    """For each of TARGETS, the (scale,) RMS log error in dB, rule "common", of the estimate raised by `scales_db`."""
     psd = method(scene.spectrum, scene.model)
     steady = smoothed(scene.oracle, PAPER_BETA ** (scene.stft.hop_s / BRAUN_STFT.hop_s))
     results = {}

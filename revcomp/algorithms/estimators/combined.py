@@ -1,6 +1,6 @@
 """One estimator from both the spatial and the temporal model, as Braun et al. (2018) propose in their conclusion.
 
-The design is ours. Notebook 08 derives it, and the equations (C1) to (C7) are numbered as there. In each bin and frame it
+The design is ours. Notebook 08 derives it and numbers the equations (C1) to (C7). In each bin and frame it
 
 1. predicts φd from the past, by the decay model of Eq. (55);
 2. splits the frame into early sound, late sound and noise, by the spatial model of Eq. (2) with that prediction, and
@@ -136,7 +136,7 @@ def combined(
 def _channels(model: Model, loading: float) -> tuple[Complex, Real, Real, Complex]:
     """The first four entries of `_Field`.
 
-    The channels are the eigenvectors of Γ. Being orthonormal, they keep the power that Eq. (63) asks for, and noise that
+    The channels are the eigenvectors of Γ. Being orthonormal, they keep the power of Eq. (63), and noise that
     is white or diffuse is uncorrelated between them. Of other noise, the correlation between them is ignored. Where
     eigenvalues tie, as in a symmetric array, Φv decides.
     """
@@ -156,7 +156,7 @@ def _channels(model: Model, loading: float) -> tuple[Complex, Real, Real, Comple
 def _track(spectrum: Complex, field: _Field, constants: _Constants, scale: Real, delay: int) -> Real:
     """(freq, frame) the recursion's output, times `scale` (freq,) and `delay` frames late.
 
-    The rotation has frames in its lanes, and the recursion has bins in them, so blocks of frames are transposed between.
+    The rotation has frames in its lanes, and the recursion bins, so blocks of frames are transposed between.
     """
     mics, bins, frames = spectrum.shape
     result = np.zeros((bins, frames))
