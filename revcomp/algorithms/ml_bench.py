@@ -276,7 +276,7 @@ class MlBench:
         aligned = frame[:, self.lead : self.lead + self.hop]
         heard = aligned[self._live_reference(aligned)]
         self._input_energy = LEVEL_MEMORY * self._input_energy + heard @ heard
-        self._output_energy = LEVEL_MEMORY * self._output_energy + output @ output
+        self._output_energy = LEVEL_MEMORY * self._output_energy + float(output @ output)
         return output * (np.sqrt(self._input_energy) / np.sqrt(self._output_energy + _TINY))
 
     def _live_reference(self, samples: Real) -> int:

@@ -51,7 +51,7 @@ class Stft:
     @property
     def freqs(self) -> Real:
         """(freq,) centre of each bin in hertz."""
-        return np.arange(self.fft_size // 2 + 1) * (self.rate / self.fft_size)
+        return np.arange(self.fft_size // 2 + 1, dtype=np.float64) * (self.rate / self.fft_size)
 
     @property
     def analysis_window(self) -> Real:

@@ -108,7 +108,7 @@ def _judge(
     if samples.sizes["trial"] < 2:
         return "inconclusive", None, None, "One trial gives no interval."
     mean, width = samples.mean("trial"), half_width(samples)
-    slack = np.minimum(mean - above, below - mean)  # how far inside the range the mean lies
+    slack = (mean - above).clip(max=below - mean)  # how far inside the range the mean lies
     cell_holds, cell_fails = slack > width, slack < -width
     cells = [dim for dim in mean.dims if dim != "room"]
     holds, fails = cell_holds.all(cells), cell_fails.any(cells)

@@ -187,7 +187,7 @@ def _convert(value: Any, kind: Any, from_text: bool) -> Any:
 
 def _convert_list(value: Any, kind: Any, from_text: bool) -> Any:
     if from_text:
-        items = split(value)
+        items: list[Any] = split(value)
         if len(items) == 1 and items[0][:1] + items[0][-1:] in ("[]", "()"):
             inner = items[0][1:-1].strip()
             items = [item.strip("'\"") for item in split(inner)] if inner else []

@@ -34,7 +34,8 @@ def save(dataset: xr.Dataset, path: str | Path) -> None:
     if bare := [str(name) for name, variable in numeric.items() if "units" not in variable.attrs]:
         raise ValueError(f'{Path(path).name}: no attrs["units"] on {", ".join(bare)} (use "1" for counts and ratios)')
     dataset = dataset.drop_encoding()
-    for holder in (dataset, *dataset.variables.values()):
+    holders: list[Any] = [dataset, *dataset.variables.values()]
+    for holder in holders:
         holder.attrs = {key: _attribute(value) for key, value in holder.attrs.items()}
     # Each compressed variable carries an index of some kilobytes, which small ones do not earn back.
     encoding = {name: {"zlib": True, "shuffle": True} for name, variable in numeric.items() if variable.nbytes > 4096}

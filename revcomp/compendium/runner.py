@@ -66,7 +66,8 @@ def run(job: Job, *, cores: int | None = None, progress: Callable[[str], None] =
     records.set_aside(folder, name)
     started = Record(name, job.values["profile"])
     started.write(folder)  # fails at once if the folder cannot be written
-    executed, error = None, "interrupted"
+    executed = None
+    error: str | None = "interrupted"
     try:
         executed, error = execute(
             job.notebook.text,

@@ -159,7 +159,7 @@ class Study:
 
     def scene(self, room: Room, utterance: Utterance, rsnr_db: float) -> SpeechScene:
         """A speaker in a room. Its noise depends on the seed, the room's name and the speaker alone."""
-        noise = self._noise if isinstance(self._noise, str) else self._noise[self._order(len(self._noise))]
+        noise: Any = self._noise if isinstance(self._noise, str) else self._noise[self._order(len(self._noise))]
         rng = self.run.rng(room.name, utterance.speaker)
         return speech_scene(room, utterance.signal, rsnr_db=rsnr_db, rng=rng, noise=noise, config=self.stft)
 

@@ -112,7 +112,8 @@ def plan(
     for swept, labels in zip(grids.points(grid), labelled, strict=True):
         defaults = {name: p.default for name, p in notebook.parameters.items() if name in inputs.PATH_PARAMETERS}
         values = notebook.checked({k: v for k, v in defaults.items() if v} | fixed | swept)
-        files, beside = {}, {}
+        files: dict[str, Any] = {}
+        beside: dict[str, Any] = {}
         for parameter, path in inputs.named_paths(values):
             name, found = ship(path)
             files |= found

@@ -86,7 +86,7 @@ class Scene:
     @cached_property
     def oracle(self) -> Real:
         """(freq, frame) late reverberation power, averaged over microphones and not over time, Eq. (63)."""
-        return sum(np.abs(stft(channel, self.stft)) ** 2 for channel in self.late) / np.float64(len(self.late))
+        return np.asarray(sum(np.abs(stft(channel, self.stft)) ** 2 for channel in self.late)) / len(self.late)
 
     @cached_property
     def oracle_coherence(self) -> Complex:

@@ -39,7 +39,7 @@ class Observation:
         self.peak = envelope.max()
         self.signal = np.divide(signal, self.peak, out=np.empty(signal.shape, np.float32), casting="same_kind")
         padding = config.frame_count(len(envelope)) * config.hop - len(envelope)
-        hops = np.pad(envelope > SILENCE * self.peak, (config.hop, padding)).reshape(-1, config.hop).any(axis=1)
+        hops = np.pad(envelope > SILENCE * self.peak, (config.hop, padding)).reshape(-1, config.hop).max(axis=1)
         self.frames = hops[:-1] | hops[1:]
         whole = binary_erosion(self.frames, iterations=3)[self.frames]
         self.spectra = analyse(self.signal, config, self.frames)

@@ -205,8 +205,10 @@ def _draw(ax: Axes, values: xr.DataArray, x: str, lines: str, title: str) -> Non
     if not numeric:
         step = -(-len(places) // MAX_TICKS)
         ticks = [""] if x == NONE else [_short(plots.label(t) if x == "estimator" else t) for t in _labels(values[x])]
-        slanted = {"rotation": 30, "ha": "right", "rotation_mode": "anchor"} if len("".join(ticks)) > 50 else {}
-        ax.set_xticks(places[::step], ticks[::step], **slanted)
+        ax.set_xticks(places[::step], ticks[::step])
+        if len("".join(ticks)) > 50:
+            for tick in ax.get_xticklabels():
+                tick.set(rotation=30, ha="right", rotation_mode="anchor")
         ax.set_xlim(-0.5, len(places) - 0.5)
     elif len(places) <= 8 and (np.diff(places) > np.ptp(places) / 15).all():
         ax.set_xticks(places)

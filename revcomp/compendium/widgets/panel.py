@@ -69,7 +69,8 @@ class Panel:
         self._held = False
         self._lay_out()
         with styled():
-            self.figure = Figure((WIDTH_IN, self.height_in), DPI, layout="none")
+            self.figure = Figure((WIDTH_IN, self.height_in), DPI)
+            self.figure.set_layout_engine("none")
             self._canvas = FigureCanvasAgg(self.figure)
             self.build()
         for control in controls.values():

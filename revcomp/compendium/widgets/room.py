@@ -66,7 +66,7 @@ class RoomPanel(Panel):
     def build(self) -> None:
         edges = {"left": 0.06, "right": 0.985, "bottom": 0.3, "top": 0.92, "wspace": 0.08}
         self._axes = self.figure.subplots(1, 3, sharey=True, gridspec_kw=edges)
-        levels = {"vmin": -40, "vmax": 20}
+        levels: dict[str, Any] = {"vmin": -40, "vmax": 20}
         errors = {"vmin": -15, "vmax": 15, "cmap": matplotlib.colormaps["RdBu_r"].with_extremes(bad="0.72")}
         self._images = [
             plots.time_frequency(ax, [[0]], DURATION_S, _RATE / 2, interpolation="nearest", **scale)
