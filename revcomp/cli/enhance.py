@@ -48,12 +48,12 @@ def enhance(
     subtype
         The sample format, such as PCM_16, PCM_24 or FLOAT. By default, the input's.
     plot
-        Save spectrograms of before and after as a PNG file beside the output.
+        Save spectrograms of before and after beside the output, under its name with .png added.
     """
     from threadpoolctl import threadpool_limits
 
     from ..lab.array_file import read_array
-    from ..lab.enhance_file import enhance_file, plan_takes, refuse_overwriting
+    from ..lab.enhance_file import enhance_file, passed_over, plan_takes, refuse_overwriting
     from ..lab.recordings import Recording
 
     check_settings(method, max_suppression)
@@ -63,7 +63,7 @@ def enhance(
     console, errors = plain_console(), plain_console(stderr=True)
 
     def process(paths: list[Path], target: Path) -> None:
-        picture = target.with_suffix(".png")
+        picture = target.with_name(f"{target.name}.png")
         if plot:
             refuse_overwriting(picture, paths)
         recording = Recording(paths)
@@ -96,6 +96,8 @@ def enhance(
                 failures += 1
     if len(takes) > 1:
         console.print(f"{len(takes) - failures} of {len(takes)} files enhanced")
+    if inputs[0].is_dir() and (names := passed_over(inputs[0])):
+        console.print(f"Passed over, for lack of a known audio suffix: {', '.join(names)}")
     return int(failures > 0)
 
 

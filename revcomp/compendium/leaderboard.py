@@ -18,9 +18,12 @@ MEASURES = {
 
 
 def ties(samples: xr.DataArray) -> xr.DataArray:
-    """(estimator, rival): whether the interval of the paired difference in `samples` (estimator, trial) holds zero."""
+    """(estimator, rival): whether the interval of the paired difference in `samples` (estimator, trial) holds zero.
+
+    One trial gives no interval, and no ties.
+    """
     difference = samples - samples.rename(estimator="rival")
-    return ~(abs(difference.mean("trial", skipna=False)) > half_width(difference))
+    return abs(difference.mean("trial", skipna=False)) <= half_width(difference)
 
 
 def numbers(results: xr.Dataset) -> pd.DataFrame:

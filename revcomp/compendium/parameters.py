@@ -120,11 +120,14 @@ def require_known(name: str, known: Iterable[str], where: str = "this notebook")
 
 def check_together(values: Mapping[str, Any]) -> None:
     """Refuse values that are fine alone but not side by side: a T60 that the room cannot have."""
+    for name in ("t60", "distance_m"):
+        if values.get("responses") and values.get(name) is not None:
+            raise ValueError(f"parameter {name} is for simulated rooms, and cannot be given with responses")
     if values.get("room_size_m") is None:
         return
     if len(values["room_size_m"]) != 3:
         raise ValueError(f"parameter room_size_m must be a length, a width and a height, got {values['room_size_m']}")
-    if values.get("t60") is not None and not values.get("responses"):
+    if values.get("t60") is not None:
         from ..lab.rooms import check_t60  # slow to import, and most commands never need it
 
         for t60 in _items(values["t60"]):

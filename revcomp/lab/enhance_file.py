@@ -59,6 +59,12 @@ def plan_takes(inputs: Sequence[Path], output: Path) -> list[tuple[list[Path], P
     return [([path], output / path.name) for path in audio_files(folder)]
 
 
+def passed_over(folder: Path) -> list[str]:
+    """The names of the visible files in a folder that `plan_takes` does not take for audio."""
+    taken = audio_files(folder)
+    return sorted(p.name for p in folder.iterdir() if p.is_file() and p not in taken and not p.name.startswith("."))
+
+
 def enhance_file(
     recording: Recording,
     output: PathLike,
@@ -119,7 +125,7 @@ def _output_format(path: Path, recording: Recording, subtype: str | None) -> tup
     """soundfile's names for the format of the file and of its samples."""
     suffix = path.suffix[1:].upper()
     file_format = FORMAT_OF_SUFFIX.get(suffix, suffix)
-    if file_format not in soundfile.available_formats() or file_format == "RAW":
+    if file_format not in soundfile.available_formats() or file_format in ("RAW", "SD2"):  # these need a second file
         raise ValueError(f"{path}: the name must end in an audio format's suffix, such as .wav, .flac or .ogg")
     offered = soundfile.available_subtypes(file_format)
     if subtype is None:

@@ -51,6 +51,7 @@ class Mismatch:
         model, room = scene.model, scene.room
         spread = np.random.default_rng(scene.seed).permutation(np.linspace(-1, 1, model.n_mics))
         gains = 10 ** (self.gains_db * spread / 20)
+        gains /= np.sqrt(np.mean(gains**2))  # so that the oracle still holds
         turn = delay_steering(turning_delays(room, self.doa_deg, scene.stft), scene.stft.freqs) if self.doa_deg else 1
         return scene.spectrum * gains[:, None, None] if self.gains_db else scene.spectrum, replace(
             model,
@@ -79,9 +80,11 @@ def turning_delays(room: Room, angle_deg: float, config: Stft) -> Real:
     values, vectors = np.linalg.eigh(-centring @ spacings**2 @ centring / 2)  # classical multidimensional scaling
     plane = vectors[:, :-3:-1] * np.sqrt(np.maximum(values[:-3:-1], 0))
     plane *= np.where(np.arange(1, len(plane) + 1) ** 0.5 @ plane < 0, -1, 1)  # the signs are the library's whim
+    is_line = np.ptp(plane[:, 1]) < (0.4 if room.positions is None else 0.05) * np.ptp(plane[:, 0])  # fits are rough
+    plane[:, 1] *= not is_line
     lead_s = (plane - plane[0]) / SPEED_OF_SOUND
-    x, y = np.linalg.lstsq(lead_s, (room.arrivals[0] - room.arrivals) / room.rate, rcond=0.05)[0]
-    if np.ptp(plane[:, 1]) < 0.05 * np.ptp(plane[:, 0]):  # a line hears only the cosine
+    x, y = np.linalg.lstsq(lead_s, (room.arrivals[0] - room.arrivals) / room.rate)[0]
+    if is_line:  # a line hears only the cosine
         y = np.sqrt(max(1 - x**2, 0))
     # The sense is fixed by the array itself, since a mirrored `plane` would reverse it.
     area = np.sum(plane[:, 0] * np.roll(plane[:, 1], -1) - plane[:, 1] * np.roll(plane[:, 0], -1))

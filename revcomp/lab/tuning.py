@@ -41,18 +41,20 @@ def smoothed(psd: Real, beta: float) -> Real:
 
 @dataclass(frozen=True)
 class TunedMethod(Method):
-    """An estimator with the smoothing `beta`, raised by `scale_db`. One without that option has its result smoothed."""
+    """An estimator whose result is smoothed with `beta_after` and raised by `scale_db`."""
 
-    beta: float = 0.0
+    beta_after: float = 0.0
     scale_db: float = 0.0
 
     @classmethod
     def of(cls, method: Method, beta: float, scale_db: float = 0.0) -> Self:
-        return cls(method.name, method.using(beta=float(beta)).options, method.function, float(beta), float(scale_db))
+        """With the smoothing `beta`: inside the estimator if it averages, else afterwards. EM's β is only a start."""
+        if "beta" in method.options and not method.own and not method.name.startswith("em_"):
+            return cls(method.name, method.using(beta=float(beta)).options, scale_db=float(scale_db))
+        return cls(method.name, method.options, method.function, float(beta), float(scale_db))
 
     def __call__(self, spectrum: Complex, model: Model) -> Real:
-        psd = super().__call__(spectrum, model) * 10 ** (self.scale_db / 10)
-        return psd if "beta" in self.options and not self.own else smoothed(psd, self.beta)
+        return smoothed(super().__call__(spectrum, model), self.beta_after) * 10 ** (self.scale_db / 10)
 
 
 def rms_errors(scene: Scene, method: Method, scales_db: Sequence[float] = (0,)) -> dict[str, Real]:

@@ -13,6 +13,7 @@ from numpy.testing import assert_allclose
 import revcomp
 from revcomp import enhance
 from revcomp.algorithms.blind import Enhancer, beamformer, enhancer, later_stages, wpe
+from revcomp.algorithms.blind.channels import screen_channels
 from revcomp.algorithms.blind.talkers import Talkers
 from revcomp.lab import corpus, measures
 from revcomp.lab.audio import resample
@@ -160,6 +161,25 @@ def test_a_useless_channel_is_named_and_left_out(factors, remark):
     mono = scene().signal[0]
     with pytest.warns(UserWarning, match=remark):
         assert_allclose(enhance(np.outer(factors, mono), RATE), enhance(mono, RATE))
+
+
+@pytest.mark.parametrize("mics", [2, 4])
+@pytest.mark.parametrize(
+    ("start_s", "hiss", "remark"),
+    [(2, 0, "drops out"), (2, 3e-5, "drops out"), (2, 1e-3, "drops out"), (0, 2e-3, "holds only steady noise")],
+)
+def test_the_speech_survives_the_death_of_the_reference(mics, start_s, hiss, remark):
+    signal = scene().signal[:mics].copy()
+    signal[0, start_s * RATE :] = hiss * np.random.default_rng(0).standard_normal((4 - start_s) * RATE)
+    signal[1:, :2000] = 0  # no channel is flawless
+    with pytest.warns(UserWarning, match=f"channel 0 {remark}"):
+        assert_allclose(enhance(signal, RATE), enhance(signal[1:], RATE))
+
+
+def test_knocks_on_one_microphone_do_not_count_against_the_others():
+    signal = scene().signal.copy()
+    signal[2, ::5000] += 3
+    assert screen_channels(signal, RATE) == {}
 
 
 def test_digital_silence_stays_silent_and_spoils_nothing():

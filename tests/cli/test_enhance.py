@@ -38,7 +38,7 @@ def test_a_file_gives_what_python_gives_with_a_summary_and_a_picture(take, capsy
     assert all(
         text in printed for text in ("channels used: 0, 1, 2, 3", "T60: about 0.", "SNR: ab", "real-time factor")
     )
-    assert sorted(os.listdir("new")) == ["dry.png", "dry.wav"]
+    assert sorted(os.listdir("new")) == ["dry.wav", "dry.wav.png"]
 
 
 @pytest.mark.parametrize(
@@ -76,9 +76,11 @@ def test_a_bad_file_does_not_stop_a_folder(take, capsys):
     os.mkdir("raw")
     Path("raw/a [bold].wav").write_text("notes")
     shutil.copy("in.wav", "raw/b.wav")
+    Path("raw/phone.m4a").touch()
     assert enhance("raw", "-o", "dry") == 1
     assert os.listdir("dry") == ["b.wav"]
-    assert "a [bold].wav: not readable as audio" in capsys.readouterr().err
+    printed = capsys.readouterr()
+    assert "a [bold].wav: not readable as audio" in printed.err and "suffix: phone.m4a" in printed.out
 
 
 @pytest.mark.parametrize(("factor", "remark"), [(1, "channel 1 is a copy of channel 0"), (0, "channel 1 is silent")])

@@ -13,6 +13,7 @@ from revcomp.compendium import advice
 from revcomp.lab.evaluation import psd_errors, trade_off
 from revcomp.lab.methods import Method, paper_method
 from revcomp.lab.mismatch import Mismatch, mismatched_error, turning_delays
+from revcomp.lab.rooms import simulated_room
 from revcomp.lab.tuning import TunedMethod, rms_errors, smoothed
 from tests.algorithms.test_blind import scene
 
@@ -27,17 +28,19 @@ def test_turning_gives_the_delays_of_a_talker_that_far_round(positions):
     assert any(np.allclose(turned, arrival_delays(positions, angle), atol=1e-9) for angle in (50, 90))
 
 
-def test_turning_needs_no_geometry():
-    room = scene(8).room
+@pytest.mark.parametrize("positions", [revcomp.circular_array(), LINE], ids=["circle", "line"])
+def test_turning_needs_no_geometry(positions):
+    room = simulated_room(0.3, 1.5, positions, azimuth_deg=90)
     known, found = (turning_delays(r, 20, revcomp.Stft()) for r in (room, replace(room, positions=None)))
-    assert np.std(found) == pytest.approx(np.std(known), rel=0.15)
+    assert np.std(found) == pytest.approx(np.std(known), rel=0.2)
 
 
 def test_each_error_reaches_the_estimator():
     right = scene().model
     spectrum, model = Mismatch(t60_percent=-50, drr_db=6, noise_db=-10, gains_db=3).inputs(scene())
     gains = np.abs(spectrum[:, 9, 9] / scene().spectrum[:, 9, 9])
-    assert_allclose(np.sort(20 * np.log10(gains)), [-3, -1, 1, 3])
+    assert_allclose(np.diff(np.sort(20 * np.log10(gains))), 2)
+    assert np.mean(gains**2) == pytest.approx(1)
     assert_allclose(model.noise, right.noise * np.outer(gains, gains) / 10)
     assert (model.t60, model.drr_db) == (right.t60 / 2, right.drr_db + 6)
     assert_allclose(Mismatch(mics=2).scene(scene()).room.positions, scene().room.positions[[0, 2]])

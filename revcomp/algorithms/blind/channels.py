@@ -3,11 +3,14 @@
 import numpy as np
 
 from ..arrays import Real
+from .spectra import Mask
 
 CHUNK_S = 0.032
 FAINT = 1e-3  # of the typical channel's energy
 COPY = 1e-3  # share of a channel's energy that another one leaves unexplained
-DROPOUT = 0.02  # share of the loud chunks in which a channel may be digitally silent
+DROPOUT = 0.02  # share of the loud chunks that a channel may miss, beyond what the best channel misses
+MISSED = 0.03  # of its usual level against the others': below it, a channel that is at its own floor misses the sound
+STEADY, LIVELY = 2.0, 10.0  # ratios of a channel's loud to its quiet chunks
 
 
 def screen_channels(signal: Real, rate: int) -> dict[int, str]:
@@ -34,15 +37,33 @@ def screen_channels(signal: Real, rate: int) -> dict[int, str]:
     typical = np.sort(energy[live])[len(live) // 2]
     faults |= {int(mic): "is nearly silent" for mic in live if energy[mic] < FAINT * typical}
     live = live[energy[live] >= FAINT * typical]
-    loudness = course.max(axis=1)
-    gaps = np.mean(course[loudness > FAINT * loudness.mean()] == 0, axis=0)
+    quiet, loud = np.quantile(course[course.any(axis=1)], [0.1, 0.9], axis=0)
+    if (loud[live] > LIVELY * quiet[live]).any():
+        steady = (loud[live] < STEADY * quiet[live]) & (quiet[live] > 0)
+        faults |= dict.fromkeys(map(int, live[steady]), "holds only steady noise")
+        live = live[~steady]
+    gaps = _missed(course[:, live]).mean(axis=0)
     kept: list[int] = []
-    for mic in map(int, live):
+    for mic, gap in zip(map(int, live), gaps, strict=True):
         original = next((m for m in kept if gram[mic, m] ** 2 > (1 - COPY) * energy[mic] * energy[m]), None)
-        if gaps[mic] > DROPOUT >= gaps[live].min():
+        if gap > gaps.min() + DROPOUT:
             faults[mic] = "drops out"
         elif original is not None:
             faults[mic] = f"is a copy of channel {original}"
         else:
             kept.append(mic)
     return faults
+
+
+def _missed(course: Real) -> Mask:
+    """(loud chunk, mic) where a channel is digitally silent, or has sunk to its own noise while the others hear sound.
+
+    The others are represented by their median, so that a knock on one microphone does not count against the rest.
+    """
+    loudest = course.max(axis=1)
+    course = course[loudest > FAINT * loudest.mean()]
+    typical = np.sort(course, axis=1)[:, course.shape[1] // 2, None]
+    ratio = np.divide(course, typical, out=np.ones_like(course), where=typical > 0)
+    usual = np.minimum(np.quantile(ratio, 0.9, axis=0), 1)
+    sunk = (ratio < MISSED * usual) & (course < STEADY * np.quantile(course, 0.01, axis=0))
+    return sunk | (course == 0)

@@ -108,7 +108,7 @@ def combined(
     stretch : factor on the T60 with which the carried power decays
     steering_doubt : prior variance of the steering vector, in units of that stray early sound; 0 learns none
     gain_doubt : prior variance of the natural logarithm of the DRR; 0 learns none
-    memory_s : time constant with which both return to the model's values
+    memory_s : time constant with which the steering vector returns to the model's, and evidence on the DRR fades
     loading : share by which the diagonal of Γ is raised
     predict_only : return the prediction, which does not depend on the current frame
     late_onset_s, kappa : as in `lrsv`
