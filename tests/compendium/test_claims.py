@@ -77,3 +77,5 @@ def test_the_leaderboard_pairs_its_comparisons_and_names_ties():
     ]
     assert set(table["ΔPESQ"]) == {"not measured"}
     assert leaderboard.winners(results).best.tolist()[:2] == ["first", "worse"]
+    alone = leaderboard.leaderboard(results.isel(trial=[0]))
+    assert alone["rank"].tolist() == [1, 2, 3] and not alone["error tied with"].any()

@@ -89,3 +89,8 @@ def test_a_room_cannot_have_every_t60():
     check_together({"room_size_m": [7, 5, 4], "t60": [0.3]})
     with pytest.raises(ValueError, match="parameter t60.*0.02"):
         check_together({"room_size_m": [7, 5, 4], "t60": [0.3, 0.02]})
+
+
+def test_a_t60_is_refused_for_rooms_that_are_not_simulated():
+    with pytest.raises(ValueError, match="t60 is for simulated rooms"):
+        check_together({"responses": "rirs", "t60": 0.3})
