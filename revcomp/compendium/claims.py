@@ -56,7 +56,7 @@ class Checker:
 
     `alternatives` maps the name of each open choice to the dataset that results from making it differently. It may
     also map it to a pair: a smaller experiment with and without the change. Their difference, trial by trial, is then
-    added to the quantity.
+    added to the quantity; a trial in which the smaller experiment has no value stays as it is.
     """
 
     def __init__(
@@ -95,7 +95,7 @@ class Checker:
 
 def _samples(quantity: Quantity, data: Alternative, base: Any = None) -> xr.DataArray:
     try:
-        return base + quantity(data[0]) - quantity(data[1]) if isinstance(data, tuple) else quantity(data)
+        return base + (quantity(data[0]) - quantity(data[1])).fillna(0) if isinstance(data, tuple) else quantity(data)
     except KeyError:  # a rerun with other parameters
         return xr.DataArray(np.nan)
 

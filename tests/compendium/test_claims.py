@@ -53,6 +53,12 @@ def test_a_choice_that_flips_the_verdict_is_named(alternative):
     assert "harmless" not in claim.detail
 
 
+def test_a_probe_without_a_value_flips_nothing():
+    results = dataset([[1, 1], [1, 1]])
+    gappy = results.where(results.trial != results.trial[0])
+    assert checked(results, {"a choice": (gappy, gappy)}).verdict == "reproduced"
+
+
 def test_a_missing_condition_is_no_verdict():
     claim = checked(dataset([[1]]), quantity=lambda r: r.x.sel(room="room 3"))
     assert (claim.verdict, claim.value) == ("inconclusive", None)
