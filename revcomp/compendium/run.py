@@ -6,6 +6,7 @@ import html
 import os
 import re
 import time
+import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
@@ -103,6 +104,7 @@ class Run:
         calls = [joblib.delayed(function)(*each) for each in arguments]
         progress = _Progress(len(calls))
         values = []
+        warnings.filterwarnings("ignore", "A worker stopped while")  # loky renews a grown worker, and loses no job
         # Without max_nbytes=None, large arrays reach the workers read-only, and numba compiles anew for those.
         with joblib.parallel_config("loky", n_jobs=-1 if len(calls) > 1 else 1, inner_max_num_threads=1):
             for value in joblib.Parallel(return_as="generator", max_nbytes=None)(calls):
