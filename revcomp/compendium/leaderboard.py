@@ -40,16 +40,16 @@ def numbers(results: xr.Dataset) -> pd.DataFrame:
 def leaderboard(results: xr.Dataset) -> pd.DataFrame:
     """`numbers` as text for readers. A rank is one more than the number of estimators with a clearly lower error."""
     table, tied = numbers(results), ties(results.rms_db.mean("condition", skipna=False))
-    rows = []
+    rows, rank = [], 1
     for name, row in table.iterrows():
         peers = [other for other in table.index if other != name and tied.sel(estimator=name, rival=other)]
-        ahead = table.drop(peers).rms_db < row.rms_db
+        rank = max(rank, int((table.drop(peers).rms_db < row.rms_db).sum()) + 1)  # ties are not transitive
         cells = {
             heading: _with_interval(row[measure], row[f"{measure}_ci95"], spec)
             for measure, (heading, spec, _) in MEASURES.items()
         }
         rows.append(
-            {"rank": int(ahead.sum()) + 1, "estimator": label(str(name)), **cells}
+            {"rank": rank, "estimator": label(str(name)), **cells}
             | {"real-time factor": f"{row.real_time_factor:.2g}", "causal": "yes" if row.causal else "no"}
             | {"error tied with": ", ".join(map(label, peers))}
         )
