@@ -24,7 +24,7 @@ LOGGED_EVERY_S = 60  # of audio, where there is no terminal for a progress bar
 
 def enhance(
     *inputs: Path,
-    output: Annotated[Path, Parameter(name=["--output", "-o"])],
+    output: Annotated[str, Parameter(name=["--output", "-o"])],  # a Path would lose the closing slash
     method: str = "auto",
     array: Path | None = None,
     max_suppression: Annotated[float, Parameter(allow_leading_hyphen=True)] = MAX_SUPPRESSION_DB,
@@ -38,7 +38,7 @@ def enhance(
     inputs
         One audio file; or the mono files of one take, the reference first; or a folder, each file of which is a take.
     output
-        The mono file to write, in the format of its suffix. For a folder of inputs, a folder.
+        The mono file to write, in the format of its suffix; or a folder, in which each take keeps its name.
     method
         auto; ml_bench; or an estimator's name, such as blocking_ls, for the Wiener filter of Braun et al.
     array

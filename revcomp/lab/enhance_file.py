@@ -1,5 +1,6 @@
 """Blind enhancement from files to a file, in memory that does not grow with their length."""
 
+import os
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -43,13 +44,17 @@ class Outcome:
     real_time_factor: float
 
 
-def plan_takes(inputs: Sequence[Path], output: Path) -> list[tuple[list[Path], Path]]:
-    """The files of each take and its output. A folder's files are a take each, and keep their names in `output`."""
+def plan_takes(inputs: Sequence[Path], output: PathLike) -> list[tuple[list[Path], Path]]:
+    """The files of each take and its output. A folder's files are a take each.
+
+    Takes keep their names in an `output` that is a folder or ends in a slash.
+    """
     if not inputs:
         raise ValueError("no input: name an audio file, the mono files of one take, or a folder")
+    slash, output = not os.path.basename(output), Path(output)
     folder = next((path for path in inputs if path.is_dir()), None)
     if folder is None:
-        return [(list(inputs), output / inputs[0].name if output.is_dir() else output)]
+        return [(list(inputs), output / inputs[0].name if slash or output.is_dir() else output)]
     if len(inputs) > 1:
         raise ValueError(f"{folder}: a folder must be the only input")
     if output.is_file() or (not output.exists() and output.suffix[1:].upper() in soundfile.available_formats()):

@@ -72,6 +72,11 @@ def test_a_long_file_is_read_in_blocks_without_loss(take):
     assert_allclose(soundfile.read("dry.wav")[0], revcomp.enhance(np.tile(take.T[:2], 9), RATE), atol=1e-5)
 
 
+def test_an_output_that_ends_in_a_slash_is_a_folder(take):
+    assert enhance("in.wav", "-o", "new/") == 0
+    assert os.listdir("new") == ["in.wav"]
+
+
 def test_a_bad_file_does_not_stop_a_folder(take, capsys):
     os.mkdir("raw")
     Path("raw/a [bold].wav").write_text("notes")
