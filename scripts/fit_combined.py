@@ -1,6 +1,7 @@
 """Fit the constants of the combined estimator on the tuning rooms, and print them beside its defaults.
 
-The defaults are such a fit, rounded. It takes about a minute and needs no download.
+The optimum is flat, so the defaults are round values near it; the last row shows what that costs. It takes about a
+minute and needs no download.
 """
 
 from dataclasses import replace
@@ -15,27 +16,29 @@ from revcomp.lab.corpus import embedded_speech
 from revcomp.lab.scenes import speech_scene
 from revcomp.lab.tuning import tuning_room
 
-NAMES = ["leak", "reflections", "unseen", "inertia", "stretch", "steering_doubt", "gain_doubt", "loading"]
-# Each room is used three times: as it is, with a wrong T60 and DRR, and with other microphones and noise.
-VARIATIONS = [  # factor on T60, DRR error (dB); every how-manieth microphone, RSNR (dB), noise
-    (0.8, 4, 2, 25, "diffuse"),
-    (0.8, -4, 4, 15, "pink"),
-    (1.25, -4, 4, 25, "pink"),
-    (1.25, 4, 1, 5, "diffuse"),
-    (0.8, 4, 1, 30, "pink"),
-    (1.25, -4, 2, 10, "pink"),
+DOUBTS = ["steering_doubt", "gain_doubt", "noise_doubt"]
+NAMES = ["leak", "reflections", "unseen", "inertia", "stretch", *DOUBTS, "loading"]
+# Each room is used three times: as it is, with a wrong T60, DRR and noise PSD, and with other microphones and noise.
+VARIATIONS = [  # factor on T60, DRR error (dB), noise PSD error (dB); every how-manieth microphone, RSNR (dB), noise
+    (0.8, 4, -3, 2, 25, "diffuse"),
+    (0.8, -4, 3, 4, 15, "pink"),
+    (1.25, -4, -3, 4, 25, "pink"),
+    (1.25, 4, 3, 1, 5, "diffuse"),
+    (0.8, 4, 3, 1, 30, "pink"),
+    (1.25, -4, -3, 2, 10, "pink"),
 ]
 
 
 def tuning_cases():
     """Pairs of a scene and the model that the estimator is told, with speakers that no notebook reports on."""
     speakers, rng = embedded_speech()[QUICK_SPEAKERS:], np.random.default_rng(0)
-    for index, (factor, error_db, stride, rsnr_db, noise) in enumerate(VARIATIONS):
+    for index, (factor, error_db, noise_db, stride, rsnr_db, noise) in enumerate(VARIATIONS):
         room, first, second = tuning_room(index), *(speakers[(index + i) % len(speakers)].signal for i in (0, 1))
         scene = speech_scene(room, first, rng=rng)
         other = speech_scene(room.select(range(0, 8, stride)), second, rsnr_db=rsnr_db, noise=noise, rng=rng)
         yield scene, scene.model
-        yield scene, replace(scene.model, t60=factor * room.t60, drr_db=scene.model.drr_db + error_db)
+        wrong = replace(scene.model, t60=factor * room.t60, drr_db=scene.model.drr_db + error_db)
+        yield scene, replace(wrong, noise=wrong.noise * 10 ** (noise_db / 10))
         yield other, other.model
 
 

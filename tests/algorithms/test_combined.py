@@ -15,15 +15,15 @@ from tests.literal import combined as literal
 
 OTHER_CONSTANTS = {
     "leak": 0.1, "reflections": 0.2, "unseen": 1, "inertia": 0.3, "stretch": 0.8, "steering_doubt": 3,
-    "gain_doubt": 0.2, "memory_s": 0.2, "loading": 0.1, "late_onset_s": 0.048,
+    "gain_doubt": 0.2, "noise_doubt": 3, "memory_s": 0.2, "loading": 0.1, "late_onset_s": 0.048,
 }  # fmt: skip
 IDEAL = {"leak": 0, "reflections": 0, "stretch": 1}  # `room` has no early reflections, and decays as told
 
 
-def room(frames=600, mics=6, drr_db=8.0):
+def room(frames=600, mics=6, drr_db=8.0, phi_v=1e-3):
     """Bursts of a plane wave and their exponential, diffuse tail: the spectrum, the model and the late power."""
     rng = np.random.default_rng(3)
-    model = replace(field(mics=mics, frames=1, phi_v=1e-3).model, t60=0.4, drr_db=drr_db)
+    model = replace(field(mics=mics, frames=1, phi_v=phi_v).model, t60=0.4, drr_db=drr_db)
     phi_x = 10 ** rng.uniform(-3, 1, (33, frames // 6)).repeat(6, axis=1)
     source = np.sqrt(phi_x) * gaussian(rng, 33, frames)
     decay = 10 ** (-6 * SMALL.hop_s / model.t60)
@@ -80,6 +80,15 @@ def test_learns_that_the_drr_is_wrong(error_db):
     wrong = replace(model, drr_db=model.drr_db + error_db)
     learnt, fixed = (rms_db(estimate("combined", spectrum, wrong, gain_doubt=g, **IDEAL), oracle) for g in (1, 0))
     assert learnt < 0.7 * fixed
+
+
+@pytest.mark.parametrize("error_db", [-6, 6])
+def test_does_not_take_an_error_in_the_noise_for_one_in_the_drr(error_db):
+    spectrum, model, oracle = room(phi_v=0.3)
+    wrong = replace(model, noise=model.noise * 10 ** (error_db / 10))
+    wary = rms_db(estimate("combined", spectrum, wrong, **IDEAL), oracle)
+    trusting = rms_db(estimate("combined", spectrum, wrong, noise_doubt=0, **IDEAL), oracle)
+    assert wary < 0.8 * trusting
 
 
 def test_learns_that_the_steering_is_wrong():

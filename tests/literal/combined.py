@@ -41,7 +41,7 @@ class Bin:
         self.tail = self.early = self.evidence = 0.0
         self.g = 1.0
 
-    def step(self, y, inertia, stretch, gain_doubt, keep):
+    def step(self, y, inertia, stretch, gain_doubt, noise_doubt, keep):
         """The prediction, and the mean and the trace of the covariance of the late sound given the frame y (mic,)."""
         z, b, mics = self.t @ y, self.b, len(y)
 
@@ -67,8 +67,11 @@ class Bin:
         blocking = np.linalg.svd(b[:, None])[0][:, 1:]  # (C6)
         blocked = inv(herm(blocking) @ (interference + stray) @ blocking)
         slope = blocked @ herm(blocking) @ (fresh * self.gamma) @ blocking
-        score = tr(slope @ blocked @ outer(herm(blocking) @ z)) - tr(slope)
-        self.evidence = keep * self.evidence + tr(slope @ slope)
+        noise_share = self.phi_v @ inv(interference + stray)
+        trust = inv(np.eye(mics) + noise_doubt * noise_share @ noise_share)
+        trusted = blocked @ herm(blocking) @ trust @ (fresh * self.gamma) @ blocking
+        score = tr(trusted @ blocked @ outer(herm(blocking) @ z)) - tr(trusted)
+        self.evidence = keep * self.evidence + tr(trusted @ slope)
         step = 0.5 * score / (1 / gain_doubt + self.evidence) if gain_doubt else 0
         self.g = np.clip(self.g * ((1 + 2 * step) / (1 + step) if step > 0 else 1 / (1 - step)), 1 / 30, 30)
 
@@ -91,6 +94,7 @@ def combined(
     stretch=1.2,
     steering_doubt=1.0,
     gain_doubt=1.0,
+    noise_doubt=100.0,
     memory_s=8.0,
     loading=0.01,
     predict_only=False,
@@ -107,7 +111,12 @@ def combined(
         for row, (k, state) in enumerate(zip(bins, states, strict=True)):
             state.g = shared[row]
             predicted, mean, variance = state.step(
-                spectrum[:, k, n], inertia ** (hop_s / 0.016), stretch, gain_doubt, np.exp(-hop_s / memory_s)
+                spectrum[:, k, n],
+                inertia ** (hop_s / 0.016),
+                stretch,
+                gain_doubt,
+                noise_doubt,
+                np.exp(-hop_s / memory_s),
             )
             late = predicted if predict_only else mean + unseen * variance
             psd[row, n + delay] = state.r**delay * late / state.level

@@ -64,6 +64,7 @@ class _Constants(NamedTuple):
     unseen: float
     steering_doubt: float
     gain_doubt: float
+    noise_doubt: float
     retention: float
     predict_only: bool
 
@@ -90,6 +91,7 @@ def combined(
     stretch: float = 1.2,
     steering_doubt: float = 1.0,
     gain_doubt: float = 1.0,
+    noise_doubt: float = 100.0,
     memory_s: float = 8.0,
     loading: float = 0.01,
     predict_only: bool = False,
@@ -108,6 +110,7 @@ def combined(
     stretch : factor on the T60 with which the carried power decays
     steering_doubt : prior variance of the steering vector, in units of that stray early sound; 0 learns none
     gain_doubt : prior variance of the natural logarithm of the DRR; 0 learns none
+    noise_doubt : how little a channel that is mostly noise counts in learning the DRR; 0 trusts Φv fully
     memory_s : time constant with which the steering vector returns to the model's, and evidence on the DRR fades
     loading : share by which the diagonal of Γ is raised
     predict_only : return the prediction, which does not depend on the current frame
@@ -127,6 +130,7 @@ def combined(
         unseen=number("unseen", unseen, 0, 10),
         steering_doubt=number("steering_doubt", steering_doubt, 0, 100),
         gain_doubt=number("gain_doubt", gain_doubt, 0, 100),
+        noise_doubt=number("noise_doubt", noise_doubt, 0, 1e6),
         retention=float(np.exp(-hop_s / number("memory_s", memory_s, 0.01, 3600))),
         predict_only=bool(predict_only),
     )
@@ -252,15 +256,21 @@ def _learn_gain(
     constants: _Constants,
     state: _State,
 ) -> None:
-    """(C6): a scoring step for ln g on the likelihood of the blocked signals, Eqs. (26) and (27) in these channels."""
-    score = information = overlap = splat(0.0)
+    """(C6): a scoring step for ln g on the likelihood of the blocked signals, Eqs. (26) and (27) in these channels.
+
+    A channel counts less the more of it is noise, since an error in Φv would there be taken for one in the DRR.
+    """
+    score = information = overlap = trusted_overlap = splat(0.0)
     for j in range(len(z)):
         slope = fresh * load(field.late, (j, k)) * w[j]  # of the channel's log variance against ln g
         blocked = w[j] * power(b[j]) * residual  # the share of the channel that blocking removes
-        score += slope * (w[j] * power(z[j] - b[j] * beam) - 1.0 + blocked)
-        information += slope * slope * (1.0 - 2.0 * blocked)
+        noise_share = load(field.noise, (j, k)) * w[j]
+        trusted = slope / (1.0 + constants.noise_doubt * noise_share * noise_share)
+        score += trusted * (w[j] * power(z[j] - b[j] * beam) - 1.0 + blocked)
+        information += trusted * slope * (1.0 - 2.0 * blocked)
         overlap += slope * blocked
-    evidence = constants.retention * load(state.evidence, (k,)) + maximum(information + overlap * overlap, 0.0)
+        trusted_overlap += trusted * blocked
+    evidence = constants.retention * load(state.evidence, (k,)) + maximum(information + trusted_overlap * overlap, 0.0)
     store(state.evidence, (k,), where(evidence > NEGLIGIBLE, evidence, 0.0))
     step = GAIN_STEP * score * constants.gain_doubt / (1.0 + constants.gain_doubt * evidence)
     factor = where(step > 0.0, 1.0 + step / (1.0 + step), 1.0 / (1.0 - step))  # exp(step) near 0, and at most 2
