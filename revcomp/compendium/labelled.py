@@ -20,6 +20,9 @@ _MEANINGS = {
     "kept": "share of the bins that the scoring rule keeps",
     "start_db": "mean log error in the first second of speech",
     "settled_db": "mean log error from the third second of speech on",
+    "speech_drr_db": "power of the direct over the late sound",
+    "rsnr_span_db": "largest minus smallest RSNR of the octaves from 125 Hz to 4 kHz",
+    "counted_db": "median estimate over the noise PSD in speech pauses",
     "ir_db": "interference reduction, Eq. (67)",
     "sdi": "speech distortion index, Eq. (68)",
     "delta_cd": "fall of the REVERB cepstral distance",
@@ -108,7 +111,5 @@ def by_choice(probe: xr.Dataset) -> dict[str, tuple[xr.Dataset, xr.Dataset]]:
 def ours_and_alternatives(errors: xr.Dataset) -> tuple[xr.Dataset, dict[str, Any]]:
     """Errors over (choice, rule, ...) as a `Checker` takes them: what we report, and each other way to get there."""
     positive = errors.sel(rule="positive")
-    return positive.sel(choice=OURS), {
-        "the rule “common”": errors.sel(rule="common", choice=OURS),
-        **by_choice(positive),
-    }
+    rules = {f"the rule “{rule}”": errors.sel(rule=rule, choice=OURS) for rule in errors.rule.values[1:]}
+    return positive.sel(choice=OURS), rules | by_choice(positive)

@@ -1,5 +1,6 @@
 """One look for all figures, one colour and marker for each estimator, and the kinds of plot that recur."""
 
+import textwrap
 import zlib
 from collections.abc import Sequence
 from pathlib import Path
@@ -7,6 +8,7 @@ from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
+import pandas as pd
 import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -26,8 +28,8 @@ _LOOKS = {
     "blocking_ml_newton": ("#56B4E9", "D"),
     "lcmv": ("#44AA99", "p"),
     "ml_newton": ("#117733", "^"),
-    "em_estimated": ("#999933", "<"),
-    "em_diffuse": ("#E69F00", ">"),
+    "em_estimated": ("#999933", ">"),
+    "em_diffuse": ("#E69F00", "<"),
     "psd_ls": ("#D55E00", "v"),
     "cdr": ("#CC6677", "h"),
     "lrsv": ("#AA4499", "P"),
@@ -98,7 +100,8 @@ def error_whiskers(ax: Axes, errors: xr.Dataset, along: str, xlabel: str = "") -
         x = np.arange(count) + 0.84 * ((rank + 0.5) / len(names) - 0.5)
         ax.errorbar(x, row.mean_db, [row.lower_db, row.upper_db], ls="", elinewidth=0.8, **look(name))
     ax.set_xticks(range(count), _ticks(errors[along].values))
-    ax.set(xlim=(-0.5, count - 0.5), xlabel=xlabel, ylabel="log error (dB)")
+    uneven = errors[along].dtype.kind in "iuf" and len(set(np.diff(errors[along]).round(9))) > 1
+    ax.set(xlim=(-0.5, count - 0.5), xlabel=xlabel + ", in uneven steps" * uneven, ylabel="log error (dB)")
     ax.grid(False, axis="x")
     return ax
 
@@ -135,6 +138,23 @@ def gain_rows(ax: Axes, gains: xr.DataArray, margin: xr.DataArray, shift: float 
     rows(ax, gains, margin, shift, **options).set_xlabel(GAINS[str(gains.name)])
     if gains.name == "delta_pesq" and gains.isnull().all():
         unavailable(ax, "not measured: PESQ needs\nthe extra “pesq”")
+    return ax
+
+
+def changes(ax: Axes, first: pd.Series, shifts: pd.DataFrame, limit: float, formats: tuple[str, str]) -> Axes:
+    """A table with a row for each estimator: a plain column `first`, then `shifts`, coloured up to ± `limit`."""
+    cells = pd.concat([first, shifts], axis=1)
+    ax.imshow(np.insert(shifts.values, 0, np.nan, axis=1), cmap="RdBu_r", vmin=-limit, vmax=limit, aspect="auto")
+    for (row, column), value in np.ndenumerate(cells):
+        if np.isfinite(value):
+            colour = "white" if column and abs(value) > 0.6 * limit else "black"
+            text = format(value, formats[column > 0]).replace("-", "−")
+            ax.text(column, row, text, ha="center", va="center", color=colour)
+    titles = [textwrap.fill(name.replace(" ms", "\N{NO-BREAK SPACE}ms"), 10) for name in cells.columns]
+    ax.set_xticks(range(len(titles)), titles, size="small")
+    ax.set_yticks(range(len(cells)), [plain(label(name)) for name in cells.index])
+    ax.axvline(0.5, color="black", lw=0.8)
+    ax.grid(False)
     return ax
 
 

@@ -7,15 +7,19 @@ from typing import Any
 import numpy as np
 
 from ..algorithms.arrays import Real
+from ..algorithms.basis import diagonal
 from ..algorithms.bias import compensate_bias, estimated_ddr_db
+from ..algorithms.estimators.em import em_estimated
+from ..algorithms.inputs import as_spectrum
 from ..algorithms.model import Model
-from ..algorithms.transform import istft
-from ..algorithms.wiener import mwf_components
+from ..algorithms.transform import istft, stft
+from ..algorithms.wiener import LOADING, mwf_components
 from . import measures
 from .methods import ORACLES, Method
 from .scenes import Scene
 
 RULES = ("positive", "common")
+FIELD_RULES = (*RULES, "high floor")  # for the stationary field
 SILENT_DB = 60.0  # under its mean at that frequency, the oracle counts as silent
 RATIO_BINS_DB = np.arange(-30.0, 31.0, 5.0)  # centres of the groups of Figs. 1 and 8
 PERCEPTUAL = ("cd", "cd_lpc", "pesq", "stoi", "srmr_norm")
@@ -26,15 +30,16 @@ def log_errors(scene: Scene, psd: Real, rule: str) -> Real:
 
     "positive" leaves out bins where the estimate is zero or the oracle is silent, so its bins depend on the estimator.
     "common" keeps the bins whose oracle exceeds the scene's floor and raises the estimate to that floor, so all
-    estimators are scored on the same bins. Neither counts 0 Hz or Nyquist, where the spectrum is real.
+    estimators are scored on the same bins; "high floor" does so with ten times the floor. None counts 0 Hz or
+    Nyquist, where the spectrum is real.
     """
-    if rule == "common":
-        errors = measures.log_error_db(psd, scene.oracle, floor=scene.floor)
+    if rule in ("common", "high floor"):
+        errors = measures.log_error_db(psd, scene.oracle, floor=scene.floor * (1 if rule == "common" else 10))
     elif rule == "positive":
         errors = measures.log_error_db(psd, scene.oracle)
         errors[scene.oracle < scene.oracle.mean(axis=1, keepdims=True) * 10 ** (-SILENT_DB / 10)] = np.nan
     else:
-        raise ValueError(f"rule must be one of {', '.join(RULES)}, got {rule!r}")
+        raise ValueError(f"rule must be one of {', '.join(FIELD_RULES)}, got {rule!r}")
     errors[[0, -1]] = np.nan
     return errors
 
@@ -47,10 +52,10 @@ def error_summary(errors: Real) -> dict[str, float]:
     return {"mean_db": mean, "lower_db": lower, "upper_db": upper, "rms_db": rms, "kept": len(kept) / errors.size}
 
 
-def psd_errors(scene: Scene, method: Method, **known: Any) -> list[dict[str, Any]]:
+def psd_errors(scene: Scene, method: Method, rules: Sequence[str] = RULES, **known: Any) -> list[dict[str, Any]]:
     """A row of `error_summary` for each rule. `known` replaces fields of the scene's model."""
     psd = method(scene.spectrum, _model(scene, known))
-    return [{"rule": rule, **error_summary(log_errors(scene, psd, rule))} for rule in RULES]
+    return [{"rule": rule, **error_summary(log_errors(scene, psd, rule))} for rule in rules]
 
 
 def speech_errors(scene: Scene, method: Method, **known: Any) -> list[dict[str, Any]]:
@@ -87,15 +92,51 @@ def errors_by_ddr(scene: Scene, method: Method) -> list[dict[str, Any]]:
     return rows
 
 
+def untold_noise_db(scene: Scene, method: Method) -> float:
+    """The estimate over the noise PSD in dB, when the estimator is told a hundredth of Φv: 0 if it counts all the rest.
+
+    It is the median over the bins in which the direct and the late sound together have under a tenth of the noise PSD.
+    """
+    psd = method(scene.spectrum, _model(scene, {"noise": scene.noise_matrix / 100}))
+    noise = diagonal(scene.noise_matrix).mean(axis=1, keepdims=True)
+    pause = np.abs(stft(scene.direct[0], scene.stft)) ** 2 + scene.oracle < noise / 10
+    return float(10 * np.log10(max(np.median((psd / noise)[pause]), 1e-6))) if pause.any() else np.nan
+
+
+def scene_ratios(scene: Scene) -> dict[str, float]:
+    """The DRR of a scene's speech in dB, and the span of its RSNR over the octaves from 125 Hz to 4 kHz."""
+    octaves = np.abs(np.log2(np.maximum(scene.stft.freqs, 1) / (125 * 2.0 ** np.arange(6)[:, None]))) < 0.5
+    speech, noise = ((np.abs(stft(part[0], scene.stft)) ** 2).sum(axis=1) for part in (scene.reverberant, scene.noise))
+    octaves = octaves[octaves.any(axis=1)]
+    return {
+        "speech_drr_db": 10 * np.log10(np.sum(scene.direct**2) / np.sum(scene.late**2)),
+        "rsnr_span_db": np.ptp(10 * np.log10((octaves @ speech) / (octaves @ noise))),
+    }
+
+
 def filter_scores(
-    scene: Scene, method: Method, *, bias: tuple[float, float] | None = None, perceptual: bool = True, **known: Any
+    scene: Scene,
+    method: Method,
+    *,
+    bias: tuple[float, float] | None = None,
+    perceptual: bool = True,
+    filter_loading: float = LOADING,
+    learnt_coherence: bool = False,
+    **known: Any,
 ) -> dict[str, float]:
-    """IR (67), SDI (68) and the PERCEPTUAL measures of the MWF's output. `bias` is the (a, b) of Eq. (59), if any."""
+    """IR (67), SDI (68) and the PERCEPTUAL measures of the MWF's output. `bias` is the (a, b) of Eq. (59), if any.
+
+    `learnt_coherence` is for `em_estimated`, and gives the filter the Γ of Eq. (45).
+    """
     model = _model(scene, known | ({"coherence": scene.oracle_coherence} if method.name == "oracle_coherence" else {}))
-    psd = scene.oracle if method.name in ORACLES else method(scene.spectrum, model)
+    if learnt_coherence:
+        psd, _, coherence = em_estimated(as_spectrum(scene.spectrum, model)[0], model, **method.options)
+        model = replace(model, coherence=coherence)
+    else:
+        psd = scene.oracle if method.name in ORACLES else method(scene.spectrum, model)
     if bias is not None:
         psd = compensate_bias(scene.spectrum, psd, model, a=bias[0], b=bias[1])
-    return _filtered(scene, psd, model, perceptual)
+    return _filtered(scene, psd, model, perceptual, filter_loading)
 
 
 def trade_off(scene: Scene, method: Method, scales_db: Sequence[float]) -> list[dict[str, float]]:
@@ -104,8 +145,8 @@ def trade_off(scene: Scene, method: Method, scales_db: Sequence[float]) -> list[
     return [{"scale_db": db, **_filtered(scene, psd * 10 ** (db / 10), scene.model, False)} for db in scales_db]
 
 
-def _filtered(scene: Scene, psd: Real, model: Model, perceptual: bool) -> dict[str, float]:
-    output, parts = mwf_components(scene.spectrum, psd, model, scene.components)
+def _filtered(scene: Scene, psd: Real, model: Model, perceptual: bool, loading: float = LOADING) -> dict[str, float]:
+    output, parts = mwf_components(scene.spectrum, psd, model, scene.components, loading=loading)
     desired, rate = scene.direct[0], scene.stft.rate
     speech, direct, interference = (istft(part, scene.stft, length=len(desired)) for part in (output, *parts))
     scores = {

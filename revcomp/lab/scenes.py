@@ -157,13 +157,17 @@ class SpeechScene(Scene):
 
 @dataclass(frozen=True, eq=False)
 class StationaryScene(Scene):
-    """White noises as a plane wave, a diffuse field and sensor noise, Sec. VIII-D."""
+    """White noises as a plane wave, a diffuse field and sensor noise, Sec. VIII-D.
+
+    The diffuse field's level rises and falls by `swing_db` once a second; the paper's is steady.
+    """
 
     positions: Real
     ddr_db: float
     azimuth_deg: float
     doa_offset_deg: float
     length: int
+    swing_db: float = 0.0
 
     def _white(self, stream: int, channels: int) -> Real:
         return np.random.default_rng([self.seed, stream]).standard_normal((channels, self.length))
@@ -179,7 +183,8 @@ class StationaryScene(Scene):
     @cached_property
     def late(self) -> Real:
         coherence = field.diffuse_coherence(self.positions, self.stft.freqs)
-        return impose_coherence(self._white(1, len(self.positions)), coherence)
+        gain = 10 ** (self.swing_db / 20 * np.sin(2 * np.pi * np.arange(self.length) / self.stft.rate))
+        return gain * impose_coherence(self._white(1, len(self.positions)), coherence)
 
     def _unscaled_noise(self) -> Real:
         return self._white(2, len(self.positions))
@@ -235,6 +240,7 @@ def stationary_scene(
     doa_offset_deg: float = 0.0,
     azimuth_deg: float = 45.0,
     duration_s: float = 10.0,
+    swing_db: float = 0.0,
     config: Stft = BRAUN_STFT,
 ) -> StationaryScene:
     """The artificial field of Sec. VIII-D at microphones `positions` (mic, 3). The source's azimuth is ours."""
@@ -243,5 +249,5 @@ def stationary_scene(
         raise ValueError(f"duration_s must be at least {config.fft_size / config.rate:g}, got {duration_s}")
     seed, points = int(rng.integers(2**63)), field.as_positions(positions)
     return StationaryScene(
-        float(rsnr_db), seed, config, points, float(ddr_db), float(azimuth_deg), float(doa_offset_deg), length
+        float(rsnr_db), seed, config, points, float(ddr_db), float(azimuth_deg), float(doa_offset_deg), length, swing_db
     )

@@ -65,10 +65,10 @@ def em_estimated(
     iterations: int = ITERATIONS,
     epsilon_x: float = EPSILON_X,
     epsilon_d: float = EPSILON_D,
-) -> tuple[Real, Real]:
-    """φd and φx by Eqs. (40) to (46), which also learn Γ from all frames, starting from the model's.
+) -> tuple[Real, Real, Complex]:
+    """φd, φx and Γ (freq, mic, mic) by Eqs. (40) to (46), which learn Γ from all frames, starting from the model's.
 
-    Only the product φd Γ is determined, so φd is given for a Γ with the trace of the model's.
+    Only the product φd Γ is determined, so Γ is given the trace of the model's.
     """
     iterations = count("iterations", iterations, 1, MAX_ITERATIONS)
     phi_d, phi_x = _start(spectrum, model, forgetting_factor(model, beta, time_constant_s), epsilon_x, epsilon_d)
@@ -79,9 +79,10 @@ def em_estimated(
         basis = diagonalise(invertible(coherence), basis.noise[..., None] * np.eye(model.n_mics), basis.steering)
         transform = basis.transform @ transform
     back = np.linalg.inv(transform)
-    scale = diagonal(back @ hermitian(back)).sum(axis=1) * reciprocal(diagonal(model.coherence).sum(axis=1))
+    learnt = back @ hermitian(back)
+    scale = diagonal(learnt).sum(axis=1) * reciprocal(diagonal(model.coherence).sum(axis=1))
     phi_d *= (scale * separable(model))[:, None]
-    return phi_d, phi_x
+    return phi_d, phi_x, learnt * reciprocal(scale)[:, None, None]
 
 
 def _start(spectrum: Complex, model: Model, beta: float, epsilon_x: float, epsilon_d: float) -> tuple[Real, Real]:

@@ -23,7 +23,7 @@ class Estimator:
 
     Attributes
     ----------
-    method : (checked spectrum, model, **options) -> φd, or the pair (φd, φx) if `gives_speech`
+    method : (checked spectrum, model, **options) -> φd, or a tuple (φd, φx, ...) if `gives_speech`
     speech : (checked spectrum, model, φd, **options) -> φx, for a method that finds φx in a step of its own
     processing : Table I's "processing / solution"
     causal : whether a frame's estimate is independent of later frames
@@ -67,7 +67,7 @@ class Estimator:
             excess = mean_power(values, np.ones(model.steering.shape), beta) - diagonal(model.noise)
             return np.zeros(excess.shape), np.maximum(excess, 0) * reciprocal(np.abs(model.steering) ** 2)
         result = self.method(values, model, **options)
-        return result if self.speech is None else (result, self.speech(values, model, result, **options))
+        return result[:2] if self.speech is None else (result, self.speech(values, model, result, **options))
 
     def _prepare(self, spectrum: ArrayLike, model: Model, options: dict[str, Any]) -> tuple[Complex, Model]:
         for option in options.keys() - self.options.keys():
