@@ -16,10 +16,14 @@ _AUDIO_SUFFIX = re.compile(r"\.(aif[cf]?|au|bwf|caf|flac|mp3|nist|og[ag]|opus|rf
 _SIZE_MISMATCH = re.compile(r"^\s*(?:data|SSND|Data Size|riff|Riff size)\s*: (\d+) \(should be (\d+)\)", re.MULTILINE)
 # Programs that write to a pipe cannot go back to the header, and leave one of the largest sizes in it.
 _UNKNOWN_SIZES = (range(0x7F000000, 0x7F000010), range(0x7FFFE000, 0x80000100), range(0xFFFFFF00, 0x100000000))
+# It also stops without a word where a header understates the length: in a WAV file that a crashed recorder left, an MP3
+# file of variable rate with no Xing header, or joined MP3 or Ogg files.
+_UNPARSED_REST = re.compile(r"Unknown chunk marker|Have 0 marker|Chunk size \d+ > file length")
+_TAG_BYTES = 4096  # what may follow the audio
 
 
 def open_audio(path: PathLike) -> soundfile.SoundFile:
-    """Open a file for reading, having checked that it is audio, is not cut off and is not empty.
+    """Open a file for reading, having checked that it is audio, is whole and is not empty.
 
     Use the result in a `with` statement, and take its samples with `read_block`.
     """
@@ -54,7 +58,21 @@ def _header_fault(file: soundfile.SoundFile) -> str | None:
         return "the file is cut off within an Ogg page"
     if file.frames >= 2**62:
         return "the file does not state its length, as happens when it is written to a pipe; convert it to WAV"
+    if (file.format in ("MP3", "OGG") or _UNPARSED_REST.search(file.extra_info)) and _goes_on(file):
+        return (
+            f"its header states {file.frames / file.samplerate:.2f} s, but more data follows, as when a recording "
+            "was not closed or files were joined; repair it in an audio editor, and save it as WAV or FLAC"
+        )
     return None if file.frames else "too short: the file holds no samples"
+
+
+def _goes_on(file: soundfile.SoundFile) -> bool:
+    """Whether more than tags and padding follow the last sample that libsndfile would return."""
+    if not file.seekable():
+        return False
+    with open(file.name, "rb") as raw, soundfile.SoundFile(raw) as probe:
+        probe.seek(max(probe.frames - 1, 0))
+        return len(raw.read(2**20).strip(b"\0")) > _TAG_BYTES
 
 
 def read_block(file: soundfile.SoundFile, samples: int = -1) -> Real:

@@ -26,6 +26,35 @@ def test_a_whole_file_is_read_and_half_of_it_refused(tmp_path, suffix):
         read_audio(path)
 
 
+@pytest.mark.parametrize("suffix", ["mp3", "ogg"])
+def test_joined_files_are_not_read_in_part(tmp_path, suffix):
+    parts = [tmp_path / f"{name}.{suffix}" for name in ("first", "second", "joined")]
+    for path in parts[:2]:
+        soundfile.write(path, SIGNAL.T, 16000)
+    parts[2].write_bytes(parts[0].read_bytes() + parts[1].read_bytes())
+    with pytest.raises(ValueError, match=f"joined.{suffix}: its header states 2.00 s, but more data follows"):
+        read_audio(parts[2])
+
+
+@pytest.mark.parametrize("size", [0, 64000])
+def test_a_wav_that_was_not_closed_is_not_read_in_part(tmp_path, size):
+    path = tmp_path / "crashed.wav"
+    soundfile.write(path, SIGNAL.T, 16000)
+    content = bytearray(path.read_bytes())
+    content[4:8], content[40:44] = (size + 36).to_bytes(4, "little"), size.to_bytes(4, "little")
+    path.write_bytes(content)
+    with pytest.raises(ValueError, match="crashed.wav: .* more data follows"):
+        read_audio(path)
+
+
+@pytest.mark.parametrize("tail", [bytes(9000), b"TAG" + b"x" * 125, b"iXML\x10\x27\0\0" + b"x" * 10000], ids=len)
+def test_padding_and_tags_after_the_samples_are_no_fault(tmp_path, tail):
+    path = tmp_path / "tagged.wav"
+    soundfile.write(path, SIGNAL.T, 16000)
+    path.write_bytes(path.read_bytes() + tail)
+    assert read_audio(path)[0].shape == SIGNAL.shape
+
+
 @pytest.mark.parametrize("size", [0xFFFFFFFF, 0x7FFFF000, 0x7FFFFFFF])
 def test_a_wav_written_to_a_pipe_is_not_cut_off(tmp_path, size):
     path = tmp_path / "piped.wav"
