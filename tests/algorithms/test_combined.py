@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
@@ -122,6 +122,8 @@ def test_the_order_of_the_microphones_does_not_matter_in_a_symmetric_array():
     drr_db=st.floats(-60, 60),
     loading=st.sampled_from([0, 0.01]),
 )
+@example(mics=5, phi_v=0, t60=100, drr_db=60, loading=1e-5)
+@example(mics=3, phi_v=0, t60=0.1, drr_db=0, loading=1e-3)
 def test_stays_finite_and_bounded_whatever_it_is_told(mics, phi_v, t60, drr_db, loading):
     spectrum, model, _ = field(mics=mics, frames=400)
     model = replace(model, noise=phi_v * model.noise, t60=t60, drr_db=drr_db)

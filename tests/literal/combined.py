@@ -58,11 +58,12 @@ class Bin:
         precision = inv(phi_early + interference)  # (C3)
 
         def moments(part):  # (C4)
-            return np.linalg.norm(part @ precision @ z) ** 2 / mics, tr(part - part @ precision @ part) / mics
+            mean = min(np.linalg.norm(part @ precision @ z) ** 2 / mics, tr(outer(z)))
+            return mean, tr(part - part @ precision @ part) / mics
 
         late = moments(phi_late)
         self.tail = inertia * predicted + (1 - inertia) * sum(late)  # (C5)
-        self.early = sum(moments(phi_early))
+        self.early = min(sum(moments(phi_early)), tr(outer(z)))
 
         blocking = np.linalg.svd(b[:, None])[0][:, 1:]  # (C6)
         blocked = inv(herm(blocking) @ (interference + stray) @ blocking)

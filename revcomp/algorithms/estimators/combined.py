@@ -197,9 +197,10 @@ def _step(z: Vectors, b: Vectors, w: Vectors, k: int, field: _Field, constants: 
     predicted = load(field.decay, (k,)) * load(state.tail, (k,)) + fresh  # (C1)
     predicted = where(predicted > NEGLIGIBLE, predicted, 0.0)
 
-    least = splat(LEAST_VARIANCE)
+    total = splat(0.0)
     for j in range(mics):
-        least += LEAST_NOISE / mics * power(z[j])
+        total += power(z[j])
+    least = LEAST_VARIANCE + LEAST_NOISE / mics * total
     for j in range(mics):
         w[j] = 1.0 / (predicted * load(field.late, (j, k)) + load(field.noise, (j, k)) + least)
     beam, residual = _mvdr(z, b, w)
@@ -223,9 +224,10 @@ def _step(z: Vectors, b: Vectors, w: Vectors, k: int, field: _Field, constants: 
         late_variance += late_prior * (1.0 - late_share) + late_share * late_share * rest_variance
         early += power(z[j] - (1.0 - stray_share) * rest)
         early += (1.0 - stray_share) * (stray_prior + (1.0 - stray_share) * rest_variance)
-    late, late_variance = late / mics, maximum(late_variance, 0.0) / mics
+    # Under a wrong model, two huge parts that cancel can explain a frame, and would feed on each other.
+    late, late_variance = minimum(late / mics, total), maximum(late_variance, 0.0) / mics
     store(state.tail, (k,), constants.inertia * predicted + (1 - constants.inertia) * (late + late_variance))  # (C5)
-    store(state.early, (k,), maximum(early, 0.0) / mics)
+    store(state.early, (k,), minimum(maximum(early, 0.0) / mics, total))
 
     _learn_gain(z, b, w, k, beam, residual, fresh, field, constants, state)
     _learn_steering(z, b, w, k, source, field, constants, state)
