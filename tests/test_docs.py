@@ -77,6 +77,8 @@ def test_command_lines_are_valid(words, capsys):
     if words[0] in ("reproduce", "sweep"):
         given = bound.arguments
         # The reader's own files are not here, so only the names of those parameters can be checked.
-        pairs = [(name, "None" if name in PATH_PARAMETERS else value) for name, value in given["parameter"]]
+        pairs = [
+            (name, "None" if name in (*PATH_PARAMETERS, "compare") else value) for name, value in given["parameter"]
+        ]
         plan = runner.plan if words[0] == "reproduce" else sweep.plan
         assert plan(given["notebook"], pairs=pairs, profile=given["profile"])

@@ -30,13 +30,33 @@ class Notebook:
     def checked(self, values: Mapping[str, Any]) -> dict[str, Any]:
         """The values with absolute paths, once they are known to fit each other and the notebook's defaults."""
         values = inputs.absolute(values)
-        if values.get("array"):
-            read_array(values["array"])
-        for name in values.get("estimators") or ():
-            if name not in ESTIMATORS and not name.startswith("oracle"):
-                raise ValueError(f"parameter estimators: there is no estimator {name!r}{suggestion(name, ESTIMATORS)}")
+        for name, value in values.items():
+            if value and name in inputs.PATH_PARAMETERS:
+                _check_kind(name, value)
+            elif value and (name == "estimators" or (name == "compare" and not values.get("own_estimators"))):
+                _check_names(name, value)
         check_together({name: parameter.default for name, parameter in self.parameters.items()} | values)
         return values
+
+
+def _check_kind(parameter: str, path: str) -> None:
+    from ..lab.audio import audio_files, open_audio  # slow to import, and most commands name no file
+
+    if parameter == "array":
+        read_array(path)
+    elif parameter in ("speech", "responses"):
+        audio_files(path, recursive=parameter == "speech")
+    elif parameter in ("noise_file", "recording"):
+        open_audio(path).close()
+
+
+def _check_names(parameter: str, names: Sequence[str]) -> None:
+    from ..lab.methods import ORACLES  # slow to import
+
+    known = [*ESTIMATORS, *ORACLES]
+    for name in names:
+        if name not in known:
+            raise ValueError(f"parameter {parameter}: there is no estimator {name!r}{suggestion(name, known)}")
 
 
 def read(path: Path) -> Notebook:

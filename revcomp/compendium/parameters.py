@@ -119,10 +119,15 @@ def require_known(name: str, known: Iterable[str], where: str = "this notebook")
 
 
 def check_together(values: Mapping[str, Any]) -> None:
-    """Refuse values that are fine alone but not side by side: a T60 that the room cannot have."""
+    """Refuse values that are fine alone but not side by side, such as a T60 that the room cannot have."""
     for name in ("t60", "distance_m"):
         if values.get("responses") and values.get(name) is not None:
             raise ValueError(f"parameter {name} is for simulated rooms, and cannot be given with responses")
+    if (
+        isinstance(window := values.get("window_ms"), int | float)
+        and max(_items(values.get("hop_ms") or 0)) > window / 2
+    ):
+        raise ValueError(f"parameter hop_ms must be at most half of window_ms, got {values['hop_ms']} and {window}")
     if values.get("room_size_m") is None:
         return
     if len(values["room_size_m"]) != 3:

@@ -150,7 +150,9 @@ def changes(ax: Axes, first: pd.Series, shifts: pd.DataFrame, limit: float, form
             colour = "white" if column and abs(value) > 0.6 * limit else "black"
             text = format(value, formats[column > 0]).replace("-", "−")
             ax.text(column, row, text, ha="center", va="center", color=colour)
-    titles = [textwrap.fill(name.replace(" ms", "\N{NO-BREAK SPACE}ms"), 10) for name in cells.columns]
+    titles = [
+        textwrap.fill(name.replace(" ms", "\N{NO-BREAK SPACE}ms"), 10, break_long_words=False) for name in cells.columns
+    ]
     ax.set_xticks(range(len(titles)), titles, size="small")
     ax.set_yticks(range(len(cells)), [plain(label(name)) for name in cells.index])
     ax.axvline(0.5, color="black", lw=0.8)

@@ -46,11 +46,25 @@ class Record:
 
 def read_record(folder: Path, name: str) -> Record | None:
     path = folder / "records" / f"{name}.json"
-    return Record(**json.loads(path.read_text("utf-8"))) if path.is_file() else None
+    try:
+        return Record(**json.loads(path.read_text("utf-8"))) if path.is_file() else None
+    except (TypeError, ValueError):
+        raise ValueError(f"{path}: not a record of revcomp's; choose another output folder") from None
 
 
 def read_records(folder: Path) -> list[Record]:
     return [record for path in sorted(folder.glob("records/[!.]*.json")) if (record := read_record(folder, path.stem))]
+
+
+def refuse_foreign_files(folder: Path, name: str) -> None:
+    """Raise if running the notebook `name` into `folder` would replace a file that no run has written."""
+    known = read_records(folder)
+    at_risk = [f"notebooks/{name}.ipynb", f"notebooks/{name}.html", f"data/{name}.nc"]
+    if not (folder / "records").is_dir():
+        at_risk += ["index.html", "claims.json"]
+    for relative in at_risk:
+        if (folder / relative).exists() and not any(relative in record.files for record in known):
+            raise ValueError(f"the run would overwrite {folder / relative}; choose another output folder")
 
 
 def set_aside(folder: Path, name: str) -> None:

@@ -52,6 +52,7 @@ def plan(
         folder = records.output_folder(out, values["profile"])
         if notebook.path.parent == folder / "notebooks":
             raise ValueError(f"the run would overwrite {notebook.path}; choose another folder with --out")
+        records.refuse_foreign_files(folder, notebook.name)
         jobs.append(Job(notebook, values, folder))
     return jobs
 

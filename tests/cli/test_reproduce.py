@@ -20,6 +20,11 @@ PARAMETERS = """
     noisy: bool = True
     estimators: list[str] | None = None
     array: str | None = None
+    speech: str | None = None
+    noise_file: str | None = None
+    compare: list[str] | None = None
+    window_ms: float = 32
+    hop_ms: float | None = None
     own_estimators: list[str] = []
 """
 EXPERIMENT = """
@@ -95,6 +100,11 @@ def test_a_failure_is_named_while_the_rest_go_on_and_stale_outputs_step_aside(sh
         ("-p array nowhere.csv", "no file or folder nowhere.csv"),
         ("-p array mine.py", "mine.py"),
         ("-p estimators psd_ls,lcvm", "did you mean 'lcmv'"),
+        ("-p estimators oracle_coherance", "did you mean 'oracle_coherence'"),
+        ("-p compare psdls", "did you mean 'psd_ls'"),
+        ("-p speech source", "holds no audio files"),
+        ("-p noise_file mine.py", "not readable as audio"),
+        ("-p hop_ms 30", "at most half of window_ms"),
         ("-p out_dir x", "--out"),
         ("--estimator mine.py:other", "has no function other"),
         ("--estimator mine.py:psd --estimator mine.py:psd", "both called psd"),
@@ -109,6 +119,17 @@ def test_mistakes_are_found_before_anything_runs(shelf, tmp_path, capsys, argume
     printed, errors = capsys.readouterr()
     assert message in errors and len(errors.splitlines()) == 1
     assert not printed and not (tmp_path / "runs").exists()
+
+
+@pytest.mark.parametrize("name", ["index.html", "claims.json", "notebooks/10_your_own.ipynb", "records/a.json"])
+def test_a_users_own_file_in_the_output_folder_is_not_replaced(shelf, tmp_path, capsys, name):
+    mine = tmp_path / "site" / name
+    mine.parent.mkdir(parents=True)
+    mine.write_text('{"mine": 1}')
+    assert main(["reproduce", "10", "--out", "site"]) == 1
+    assert str(mine) in capsys.readouterr().err
+    assert [path for path in (tmp_path / "site").rglob("*") if path.is_file()] == [mine]
+    assert mine.read_text() == '{"mine": 1}'
 
 
 def test_a_parameter_goes_to_the_notebooks_that_declare_it(shelf, tmp_path):

@@ -35,7 +35,7 @@ EXPERIMENT = """
 
     script = Path(own_estimators[0].rpartition(":")[0])
     assert script.with_name("helper.py").exists() and os.environ["LOKY_MAX_CPU_COUNT"] == "1"
-    value = t60[0] + float(Path(speech, "a", "level.txt").read_text()) + float(Path("w.txt").read_text())
+    value = t60[0] + float(Path(speech, "a", "level.wav").read_text()) + float(Path("w.txt").read_text())
     attrs = {"format_version": 1, "profile": profile, "parameters": json.dumps({"t60": t60}), "inputs": "{}"}
     data = xr.Dataset({"value": ("t60", [value], {"units": "1"})}, {"t60": ("t60", t60, {"units": "s"})}, attrs)
     Path(out_dir, "data").mkdir(parents=True)
@@ -50,7 +50,7 @@ def project(tmp_path, monkeypatch):
     folder = tmp_path / "project"
     write_notebook(folder / "toy.ipynb", PARAMETERS, EXPERIMENT)
     (folder / "talk" / "a").mkdir(parents=True)
-    (folder / "talk" / "a" / "level.txt").write_text("10")
+    (folder / "talk" / "a" / "level.wav").write_text("10")
     (folder / "mine.py").write_text("import helper\ndef psd(spectrum, model, weights): ...")
     (folder / "helper.py").write_text("")
     (folder / "w.txt").write_text("100")
@@ -89,7 +89,7 @@ def test_a_local_sweep_records_failures_resumes_and_never_returns_stale_points(p
     monkeypatch.setattr(cluster, "compute", pytest.fail)
     assert main(["sweep", "toy.ipynb", "-p", "t60", "0.3", *INPUTS]) == 0
     assert (pending("0.9,0.3,0.4"), pending(profile="paper")) == (2, 1)
-    for name in ("talk/a/level.txt", "mine.py", "helper.py", "w.txt", "toy.ipynb"):
+    for name in ("talk/a/level.wav", "mine.py", "helper.py", "w.txt", "toy.ipynb"):
         text = (project / name).read_text()
         (project / name).write_text(text.replace("too long", "edited") if name == "toy.ipynb" else text + "\n")
         assert pending() == 1, name
