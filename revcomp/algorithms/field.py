@@ -51,6 +51,8 @@ def diffuse_coherence(positions: ArrayLike, freqs: Real) -> Real:
 
 def psd_matrix(spectrum: Complex) -> Complex:
     """(freq, mic, mic) mean of y yᴴ over the frames of a spectrum (mic, freq, frame)."""
+    if np.ndim(spectrum) != 3 or not np.size(spectrum):
+        raise ValueError(f"spectrum must have the layout (mic, freq, frame), got shape {np.shape(spectrum)}")
     return np.array([y @ y.conj().T for y in spectrum.swapaxes(0, 1)]) / spectrum.shape[2]
 
 

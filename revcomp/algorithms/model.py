@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .arrays import Complex, Real
-from .transform import BRAUN_STFT, Stft
+from .transform import BRAUN_STFT, Stft, require_stft
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,13 +33,14 @@ class Model:
     stft: Stft = BRAUN_STFT
 
     def __post_init__(self) -> None:
+        require_stft("stft", self.stft)
         bins = len(self.stft.freqs)
         shape = np.shape(self.steering)
         if len(shape) != 2 or shape[0] != bins or shape[1] == 0:
             raise ValueError(f"steering must have the layout (freq, mic) with {bins} bins, got {shape}")
         for name in ("steering", "coherence", "noise"):
             values = np.array(getattr(self, name), np.complex128, order="C")
-            if not np.isfinite(values).all():
+            if values.ndim and not np.isfinite(values).all():
                 raise ValueError(f"{name} holds NaN or infinity")
             if name != "steering":
                 _check_psd_matrices(name, values, (*shape, shape[1]))
@@ -47,8 +48,9 @@ class Model:
             object.__setattr__(self, name, values)
         for name in ("t60", "drr_db"):
             value = getattr(self, name)
-            if value is not None and (np.shape(value) not in ((), (bins,)) or not np.isfinite(value).all()):
-                raise ValueError(f"{name} must be one finite number or one for each of {bins} bins, got {value}")
+            fits = np.asarray(value).dtype.kind in "fiu" and np.shape(value) in ((), (bins,))
+            if value is not None and not (fits and np.isfinite(value).all()):
+                raise ValueError(f"{name} must be one finite number or one for each of {bins} bins, got {value!r}")
         if self.t60 is not None and np.min(self.t60) <= 0:
             raise ValueError(f"t60 must be positive, got {np.min(self.t60)}")
 

@@ -76,8 +76,15 @@ class Stft:
 BRAUN_STFT = Stft()
 
 
+def require_stft(name: str, value: object) -> None:
+    """Refuse a rate or a length where the settings of a transform belong."""
+    if not isinstance(value, Stft):
+        raise ValueError(f"{name} must be a revcomp.Stft, such as Stft.from_seconds(rate), got {type(value).__name__}")
+
+
 def stft(signal: ArrayLike, config: Stft = BRAUN_STFT) -> Complex:
     """Transform (mic, sample) to (mic, freq, frame), or (sample,) to (freq, frame), with an unscaled FFT."""
+    require_stft("config", config)
     channels = as_signal(signal)
     length = channels.shape[1]
     frames = config.frame_count(length)
@@ -94,6 +101,7 @@ def stft(signal: ArrayLike, config: Stft = BRAUN_STFT) -> Complex:
 
 def istft(spectrum: ArrayLike, config: Stft = BRAUN_STFT, *, length: int | None = None) -> Real:
     """Invert `stft`: (..., freq, frame) to (..., sample). `length` trims the padding of the last frames."""
+    require_stft("config", config)
     spectrum = np.asarray(spectrum)
     if spectrum.ndim < 2 or spectrum.shape[-2] != len(config.freqs):
         raise ValueError(
@@ -102,8 +110,8 @@ def istft(spectrum: ArrayLike, config: Stft = BRAUN_STFT, *, length: int | None 
     *leading, _, frames = spectrum.shape
     lead_in = config.window - config.hop
     available = frames * config.hop
-    if length is not None and not 0 <= length <= available:
-        raise ValueError(f"length must lie between 0 and the {available} samples of {frames} frames, got {length}")
+    if length is not None and not (isinstance(length, int | np.integer) and 0 <= length <= available):
+        raise ValueError(f"length must be an integer up to the {available} samples of {frames} frames, got {length}")
     segments = scipy.fft.irfft(spectrum.swapaxes(-1, -2), config.fft_size)[..., : config.window]
     segments *= config.synthesis_window
     overlap = -(-config.window // config.hop)

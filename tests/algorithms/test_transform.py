@@ -46,3 +46,9 @@ def test_bad_settings_are_named():
         Stft(hop=300)
     with pytest.raises(ValueError, match="513 bins"):
         revcomp.istft(np.zeros((257, 4)))
+    with pytest.raises(ValueError, match="config must be a revcomp.Stft"):
+        revcomp.stft(np.zeros(999), 16000)
+    with pytest.raises(ValueError, match="length must be an integer"):
+        revcomp.istft(np.zeros((513, 4)), length=99.0)
+    with pytest.raises(ValueError, match=r"layout \(mic, freq, frame\)"):
+        revcomp.psd_matrix(np.zeros((513, 4)))
