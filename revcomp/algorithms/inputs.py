@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .arrays import Complex, Real
+from .faults import working_mics
 from .model import Model
 from .transform import BRAUN_STFT
 
 BETA = 0.73  # Braun et al. (2018), Sec. VIII-A, at their hop of 16 ms
-DEAD = 1e-14  # a channel with less than this share of the strongest one's energy carries nothing
 
 
 def read_only(array: NDArray) -> NDArray:
@@ -46,16 +46,6 @@ def as_spectrum(spectrum: ArrayLike, model: Model, name: str = "spectrum") -> tu
     return read_only(values), energy
 
 
-def distinct_mics(spectrum: Complex | Real, energy: Real) -> list[int]:
-    """The channels that are neither dead nor a copy of an earlier one; all of them in total silence."""
-    kept: list[int] = []
-    for mic in np.flatnonzero(energy > DEAD * energy.max()):
-        twins = (other for other in kept if abs(energy[other] - energy[mic]) <= 1e-9 * energy[mic])
-        if not any(np.array_equal(spectrum[other], spectrum[mic]) for other in twins):
-            kept.append(int(mic))
-    return kept or list(range(len(spectrum)))
-
-
 def usable(spectrum: ArrayLike, model: Model) -> tuple[Complex, Model, list[int]]:
     """The checked spectrum and its model without dead and duplicated microphones, and the indices that remain.
 
@@ -63,7 +53,7 @@ def usable(spectrum: ArrayLike, model: Model) -> tuple[Complex, Model, list[int]
     blocking matrix.
     """
     values, energy = as_spectrum(spectrum, model)
-    mics = distinct_mics(values, energy)
+    mics = working_mics(values, energy, model)
     if len(mics) == len(values):
         return values, model, mics
     return read_only(values[mics]), model.select(mics), mics

@@ -5,7 +5,7 @@ from nara_wpe import utils, wpe
 from numpy.typing import ArrayLike
 
 from ..algorithms.arrays import Complex, Real, as_signal
-from ..algorithms.inputs import distinct_mics
+from ..algorithms.faults import distinct_mics
 
 # Window and hop in samples at 16 kHz, and the usual offline settings.
 SIZE, SHIFT = 512, 128

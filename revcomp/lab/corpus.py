@@ -8,6 +8,7 @@ from typing import Literal
 import pooch
 
 from ..algorithms.arrays import Real
+from ..algorithms.faults import faint
 from . import resources
 from .audio import audio_files, read_audio
 from .files import PathLike, sha256
@@ -62,11 +63,12 @@ def speech_folder(path: PathLike, rate: int = 16000) -> list[Utterance]:
 
 
 def _utterance(path: Path, speaker: str, sex: Sex, rate: int) -> Utterance:
-    signal = read_audio(path, rate)[0][0]
+    channels = read_audio(path, rate)[0]
+    signal = channels[0]
     if len(signal) < MIN_UTTERANCE_S * rate:
         raise ValueError(f"{path}: too short: {len(signal) / rate:.3f} s, and speech needs {MIN_UTTERANCE_S} s")
-    if not signal.any():
-        raise ValueError(f"{path}: channel 0 is silent")
+    if not signal.any() or faint(channels.var(axis=1))[0]:
+        raise ValueError(f"{path}: channel 0 is silent, or 30 dB under the others")
     return Utterance(speaker, sex, signal, rate, sha256(path))
 
 

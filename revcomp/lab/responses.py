@@ -9,6 +9,7 @@ import scipy.signal
 from numpy.typing import ArrayLike
 
 from ..algorithms.arrays import Complex, Real, as_signal
+from ..algorithms.faults import faint
 from ..algorithms.field import as_positions, delay_steering, diffuse_coherence, psd_matrix
 from ..algorithms.transform import Stft, stft
 
@@ -115,8 +116,8 @@ def analyse_response(
 ) -> Room:
     """Find the direct sound and the decay in a response (mic, sample). `t60` is a quoted value, if any."""
     samples = as_signal(response)
-    if (silent := ~samples.any(axis=1)).any():
-        raise ValueError(f"{name}: channel {silent.argmax()} of the response is silent")
+    if (silent := ~samples.any(axis=1) | faint(samples.var(axis=1))).any():
+        raise ValueError(f"{name}: channel {silent.argmax()} of the response is silent, or 30 dB under the others")
     points = None if positions is None else as_positions(positions)
     if points is not None and len(points) != len(samples):
         raise ValueError(f"{name} has {len(samples)} channels, but the array has {len(points)} microphones")

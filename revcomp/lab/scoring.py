@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from numbers import Real as Number
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..algorithms.arrays import Real, as_signal
-from .alignment import find_delay
+from ..algorithms.faults import FAINT
+from .alignment import EXCERPT_S, find_delay
 from .audio import open_audio, read_block, resample
 from .files import PathLike
 from .measures import QUALITY, quality_with_reasons
@@ -39,8 +41,11 @@ class _Recording:
     channels: int
     samples: int
     read: Callable[[int], Real]
+    powers: Callable[[], Real]  # (channel,), less any offset
 
     def __post_init__(self) -> None:
+        if not isinstance(self.rate, Number):
+            raise ValueError(f"{self.name}: the rate must be a number of hertz, got {type(self.rate).__name__}")
         if not MIN_RATE <= self.rate <= MAX_RATE:
             raise ValueError(f"{self.name}: the rate must be from {MIN_RATE} to {MAX_RATE} Hz, got {self.rate}")
         if self.samples > MAX_DURATION_S * self.rate:
@@ -91,7 +96,7 @@ def _from_array(values: ArrayLike, rate: int, role: str) -> _Recording:
         signal = as_signal(values)
     except ValueError as error:
         raise ValueError(f"{role} {error}") from None
-    return _Recording(role, rate, len(signal), signal.shape[1], signal.__getitem__)
+    return _Recording(role, rate, len(signal), signal.shape[1], signal.__getitem__, lambda: signal.var(axis=1))
 
 
 def _from_file(path: PathLike) -> _Recording:
@@ -103,8 +108,15 @@ def _from_file(path: PathLike) -> _Recording:
                 filled += len(block)
         return signal[:filled]
 
+    def powers() -> Real:
+        with open_audio(path) as file:
+            total = np.zeros(file.channels)
+            while (block := read_block(file, _BLOCK)).size:
+                total += block.var(axis=1) * block.shape[1] / file.frames
+        return total
+
     with open_audio(path) as file:
-        return _Recording(str(path), file.samplerate, file.channels, file.frames, read)
+        return _Recording(str(path), file.samplerate, file.channels, file.frames, read, powers)
 
 
 def _score(
@@ -112,7 +124,7 @@ def _score(
 ) -> Scores:
     names, scores = check_names(names), Scores()
     # Narrow-band speech stays at its rate: upsampled, its empty band would dominate the spectral measures.
-    rate = min(SCORING_RATE, max(degraded.rate, reference.rate if reference else 0))
+    rate = min(SCORING_RATE, reference.rate if reference else degraded.rate)
     if rate < SCORING_RATE:
         scores.notes.append(f"scored at {rate} Hz, so the values do not compare with those of wide-band speech")
     test, channel = _one_channel(degraded, channel, rate, scores.notes)
@@ -136,12 +148,13 @@ def _one_channel(recording: _Recording, wanted: int | None, rate: int, notes: li
     name, count = recording.name, recording.channels
     if wanted is not None and not 0 <= wanted < count:
         raise ValueError(f"{name}: has no channel {wanted}; its channels are numbered from 0 to {count - 1}")
-    for channel in range(count) if wanted is None else [wanted]:
-        signal = recording.read(channel)
-        if signal.min() < signal.max():
-            break
-    else:  # resampling would give a constant offset two edges, and these a score
-        return np.zeros(-(-len(signal) * rate // recording.rate)), wanted or 0
+    channel = wanted or 0
+    if wanted is None and count > 1:
+        powers = recording.powers()
+        channel = int(np.argmax(powers > FAINT * powers.max()))
+    signal = recording.read(channel)
+    if signal.min() == signal.max():  # resampling would give a constant offset two edges, and these a score
+        return np.zeros(-(-len(signal) * rate // recording.rate)), channel
     if count > 1:
         skipped = ", the first that is not silent" if wanted is None and channel else ""
         notes.append(f"{name}: scored channel {channel} of its {count}{skipped}")
@@ -155,7 +168,7 @@ def _overlap(clean: Real, test: Real, rate: int, align: bool, notes: list[str]) 
     if align and clean.any() and test.any():
         delay = find_delay(clean, test, rate)
         if delay is None:
-            notes.append("not aligned, since no delay makes the signals match; is this the right reference?")
+            notes.append(f"not aligned: no delay under {EXCERPT_S:g} s makes them match; is this the right reference?")
         elif delay:
             clean, test = clean[max(-delay, 0) :], test[max(delay, 0) :]
             amount = f"{abs(delay)} samples at {rate} Hz ({1000 * abs(delay) / rate:.2f} ms)"

@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from revcomp import ESTIMATORS, Stft, estimate, estimate_joint, mwf
 from revcomp.algorithms.estimators import INFO, options_of
+from revcomp.algorithms.inputs import usable
 from tests.algorithms.fields import field, gaussian
 
 every_estimator = pytest.mark.parametrize("name", INFO)
@@ -71,6 +72,32 @@ def test_dead_and_duplicated_microphones_are_left_out(name, fault, kept):
     else:
         spectrum[3] = spectrum[1]
     assert_array_equal(estimate(name, spectrum, model), expected)
+
+
+@pytest.mark.parametrize("told", [True, False], ids=["Φv measured", "Φv nominal"])
+@pytest.mark.parametrize(("gain", "hiss", "offset"), [(0, 1e-3, 0), (0, 0, 50), (0.5, 0, 0), (-1, 1e-3, 0)], ids=str)
+def test_so_are_those_that_hiss_or_are_scaled(gain, hiss, offset, told):
+    spectrum, model, _ = field(mics=4)
+    expected = estimate("ml_newton", spectrum[[0, 1, 3]], model.select([0, 1, 3]))
+    spectrum[2] = gain * spectrum[0] + hiss * np.random.default_rng(0).standard_normal(spectrum.shape[1:])
+    spectrum[2, 0] += offset
+    mixing = np.eye(4)
+    mixing[2] = gain * mixing[0]
+    model = replace(model, noise=mixing @ model.noise @ mixing.T) if told else model
+    assert_allclose(estimate("ml_newton", spectrum, model), expected)
+
+
+def test_microphones_that_the_model_explains_are_kept():
+    spectrum, model, _ = field(mics=4)
+    gains = np.array([1, 1e-3, 1, 1])
+    matrices = {name: getattr(model, name) * np.outer(gains, gains) for name in ("coherence", "noise")}
+    assert (
+        len(usable(spectrum * gains[:, None, None], replace(model, steering=model.steering * gains, **matrices))[2])
+        == 4
+    )
+
+    broadside = replace(model, steering=np.ones((33, 4)), noise=np.tile(2e-6 * np.eye(4), (33, 1, 1)))
+    assert len(usable(spectrum[[0]] + 1e-3 * gaussian(np.random.default_rng(0), 4, 33, 53), broadside)[2]) == 4
 
 
 @pytest.mark.parametrize("name", SPATIAL)

@@ -104,9 +104,10 @@ def test_a_folder_of_speech_names_speakers_after_files(tmp_path):
         ("ann/1", (16000,)),
         ("bo", (16000,)),
     ]
-    soundfile.write(tmp_path / "mute.wav", np.zeros(16000), 16000)
-    with pytest.raises(ValueError, match="mute.wav: channel 0 is silent"):
-        corpus.speech_folder(tmp_path)
+    for mute in (np.zeros(16000), np.outer(np.sin(np.arange(16000)), [1e-4, 0.5])):
+        soundfile.write(tmp_path / "mute.wav", mute, 16000)
+        with pytest.raises(ValueError, match="mute.wav: channel 0 is silent"):
+            corpus.speech_folder(tmp_path)
 
 
 def test_a_checkout_comes_before_the_bundled_copy(tmp_path, monkeypatch):

@@ -1,4 +1,5 @@
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -6,7 +7,8 @@ import pytest
 import revcomp
 from revcomp.algorithms.field import measured_coherence
 from revcomp.lab import conduct, corpus, evaluation, rooms
-from revcomp.lab.methods import Method
+from revcomp.lab.choices import CHOICES, FILTER_CHOICES
+from revcomp.lab.methods import Method, paper_method
 from revcomp.lab.scenes import speech_scene, stationary_scene
 
 ARRAY = revcomp.circular_array(4)
@@ -78,6 +80,28 @@ def test_the_filter_improves_a_scene_and_compensation_trades_ir_for_sdi(scene):
     compensated = evaluation.filter_scores(scene, Method("psd_ls"), bias=(2.735, 0.0928), perceptual=False)
     assert compensated["sdi"] < plain["sdi"]
     assert compensated["ir_db"] < plain["ir_db"]
+
+
+def test_an_estimate_of_the_noise_counts_all_of_it(scene):
+    noise = np.einsum("kmm->k", scene.noise_matrix).real[:, None] / len(scene.noise) + 0 * scene.oracle
+    assert evaluation.untold_noise_db(scene, Method("noise", function=lambda *_: noise)) == pytest.approx(0, abs=1e-9)
+    assert evaluation.untold_noise_db(scene, Method("late", function=lambda *_: scene.oracle)) < -10
+
+
+def test_white_sound_has_the_same_rsnr_in_each_octave(field):
+    assert evaluation.scene_ratios(field) == pytest.approx({"speech_drr_db": 10, "rsnr_span_db": 0}, abs=1)
+
+
+def test_each_open_choice_reaches_the_filter(scene):
+    methods = [paper_method(name) for name in ("ml_newton", "em_estimated", "cdr", "lrsv")]
+    scene = replace(scene, room=replace(scene.room, t60=2 * scene.room.t60))
+    scores = {
+        (choice.name, method.name): evaluation.filter_scores(variant, method, perceptual=False, **known)["ir_db"]
+        for choice in CHOICES + FILTER_CHOICES
+        for variant, method, known in choice.apply(scene, methods)
+    }
+    assert {choice for choice, _ in scores} == {choice.name for choice in CHOICES + FILTER_CHOICES}
+    assert len(set(scores.values())) == len(scores)
 
 
 def test_looking_ahead_is_noticed(scene):

@@ -7,7 +7,7 @@ from scipy.signal import fftconvolve
 import revcomp
 from revcomp.lab import alignment
 from revcomp.lab.alignment import find_delay
-from revcomp.lab.audio import read_audio
+from revcomp.lab.audio import read_audio, resample
 from revcomp.lab.corpus import embedded_speech, fetch
 
 RATE = 16000
@@ -59,6 +59,16 @@ def test_a_channel_is_scored_against_the_same_channel_of_the_reference():
     pair = np.stack([SPEECH, OTHER])
     assert revcomp.score(pair, RATE, reference=pair, channel=1, names="cd") == {"cd": 0}
     assert revcomp.score(pair, RATE, reference=OTHER, channel=1, names="cd") == {"cd": 0}
+
+
+def test_a_channel_that_only_hisses_is_passed_over():
+    pair = np.stack([0.1 + np.random.default_rng(0).integers(-1, 2, len(SPEECH)) / 32768, SPEECH])
+    assert revcomp.score(pair, RATE, reference=SPEECH, names="cd") == {"cd": 0}
+
+
+def test_a_narrow_band_reference_sets_the_band():
+    scores = revcomp.score(SPEECH, RATE, reference=resample(SPEECH, RATE, 8000), reference_rate=8000, names="llr")
+    assert scores["llr"] == pytest.approx(0, abs=1e-6) and "scored at 8000 Hz" in scores.notes[0]
 
 
 @pytest.mark.parametrize(

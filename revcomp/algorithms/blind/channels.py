@@ -3,11 +3,10 @@
 import numpy as np
 
 from ..arrays import Real
+from ..faults import COPY, FAINT, faint
 from .spectra import Mask
 
 CHUNK_S = 0.032
-FAINT = 1e-3  # of the typical channel's energy
-COPY = 1e-3  # share of a channel's energy that another one leaves unexplained
 DROPOUT = 0.02  # share of the loud chunks that a channel may miss, beyond what the best channel misses
 MISSED = 0.03  # of its usual level against the others': below it, a channel that is at its own floor misses the sound
 STEADY, LIVELY = 2.0, 10.0  # ratios of a channel's loud to its quiet chunks
@@ -34,9 +33,8 @@ def screen_channels(signal: Real, rate: int) -> dict[int, str]:
     live = np.flatnonzero(energy)
     if not len(live):
         return faults
-    typical = np.sort(energy[live])[len(live) // 2]
-    faults |= {int(mic): "is nearly silent" for mic in live if energy[mic] < FAINT * typical}
-    live = live[energy[live] >= FAINT * typical]
+    faults |= dict.fromkeys(map(int, live[faint(energy[live])]), "is nearly silent")
+    live = live[~faint(energy[live])]
     quiet, loud = np.quantile(course[course.any(axis=1)], [0.1, 0.9], axis=0)
     if (loud[live] > LIVELY * quiet[live]).any():
         steady = (loud[live] < STEADY * quiet[live]) & (quiet[live] > 0)
