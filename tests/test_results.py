@@ -31,6 +31,8 @@ def test_the_verdicts():
     count = Counter(claim["verdict"] for claim in claims if claim["paper"] == "braun2018")
     yes, no, open_ = (count[verdict] for verdict in ("reproduced", "not reproduced", "inconclusive"))
     assert f"Of {count.total()} claims, {yes} do, {no} do not and {open_} are inconclusive" in README
+    flipped = [c for c in claims if c["paper"] == "braun2018" and re.match("As we chose: (not )?repro", c["detail"])]
+    assert f"inconclusive, {len(flipped)} of them only because" in README
 
 
 def test_ml_bench():
