@@ -57,8 +57,8 @@ def working_mics(spectrum: Complex, energy: Real, model: Model) -> list[int]:
     own = gram.diagonal()
     scale = gram / np.maximum(own, 1e-300)  # of the column's channel, to best match the row's
     left = own[:, None] - scale * gram
-    # Microphones that face a strong source alike differ by their noise at least; a copy shares the noise too.
-    copies = left < np.clip(0.1 * (noise[:, None] + scale**2 * noise), DEAD * own[:, None], COPY * own[:, None])
+    # Microphones that face a strong source alike differ by some of their noise; a copy shares all of it.
+    copies = left < np.clip(0.01 * (noise[:, None] + scale**2 * noise), DEAD * own[:, None], COPY * own[:, None])
     kept: list[int] = []
     for index in np.flatnonzero(alive):
         if not copies[index, kept].any():

@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-from revcomp import ESTIMATORS, Stft, estimate, estimate_joint, mwf
+from revcomp import ESTIMATORS, Model, Stft, circular_array, diffuse_coherence, estimate, estimate_joint, mwf
 from revcomp.algorithms.estimators import INFO, options_of
 from revcomp.algorithms.inputs import usable
-from tests.algorithms.fields import field, gaussian
+from tests.algorithms.fields import draw, field, gaussian
 
 every_estimator = pytest.mark.parametrize("name", INFO)
 SPATIAL = [name for name in INFO if INFO[name].min_mics > 1]
@@ -98,6 +98,13 @@ def test_microphones_that_the_model_explains_are_kept():
 
     broadside = replace(model, steering=np.ones((33, 4)), noise=np.tile(2e-6 * np.eye(4), (33, 1, 1)))
     assert len(usable(spectrum[[0]] + 1e-3 * gaussian(np.random.default_rng(0), 4, 33, 53), broadside)[2]) == 4
+
+
+def test_a_close_pair_in_diffuse_noise_is_no_copy():
+    rng, pair, freqs = np.random.default_rng(0), circular_array(2, 0.005), Stft().freqs
+    coherence = diffuse_coherence(pair, freqs)
+    model = Model(np.ones((513, 2)), coherence, 1e-3 * coherence)
+    assert len(usable(gaussian(rng, 1, 513, 40) + draw(rng, model.noise, 40), model)[2]) == 2
 
 
 @pytest.mark.parametrize("name", SPATIAL)
