@@ -99,7 +99,10 @@ def error_whiskers(ax: Axes, errors: xr.Dataset, along: str, xlabel: str = "") -
         row = errors.sel(estimator=name)
         x = np.arange(count) + 0.84 * ((rank + 0.5) / len(names) - 0.5)
         ax.errorbar(x, row.mean_db, [row.lower_db, row.upper_db], ls="", elinewidth=0.8, **look(name))
-    ax.set_xticks(range(count), _ticks(errors[along].values))
+    ticks = _ticks(errors[along].values)
+    ax.set_xticks(range(count), ticks)
+    if count * max(map(len, "\n".join(ticks).splitlines())) > 100:  # long names, such as those of a user's files
+        plt.setp(ax.get_xticklabels(), rotation=20, ha="right", rotation_mode="anchor", size="small")
     uneven = errors[along].dtype.kind in "iuf" and len(set(np.diff(errors[along]).round(9))) > 1
     ax.set(xlim=(-0.5, count - 0.5), xlabel=xlabel + ", in uneven steps" * uneven, ylabel="log error (dB)")
     ax.grid(False, axis="x")
