@@ -36,6 +36,8 @@ def as_spectrum(spectrum: ArrayLike, model: Model, name: str = "spectrum") -> tu
             f"{name} must have the layout (mic, freq, frame) with the model's {mics} microphones and {bins} bins "
             f"and at least one frame, got shape {np.shape(spectrum)}"
         )
+    if mics > 1 and values.dtype.kind != "c" and 0 <= values.min() < values.max():
+        raise ValueError(f"{name} holds magnitudes or powers, without the phases: pass the complex output of stft")
     values = np.ascontiguousarray(values, np.complex128)
     energy = np.array([np.vdot(channel, channel).real for channel in values], np.float64)
     if not energy.max() < 1e120:

@@ -216,6 +216,7 @@ def test_wrong_spectra_and_models():
         ("psd_ls", spectrum.T, model, r"layout \(mic, freq, frame\)"),
         ("psd_ls", spectrum[:, :, :0], model, "at least one frame"),
         ("psd_ls", broken, model, "channel 2, bin 5, frame 7"),
+        ("psd_ls", np.abs(spectrum), model, "holds magnitudes or powers"),
         ("psd_ls", spectrum, None, "model must be a revcomp.Model"),
         ("lrsv", spectrum, replace(model, t60=None), "t60 is missing"),
         ("lrsv", spectrum, replace(model, drr_db=None), "drr_db is missing"),
