@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Sequence
 
-from cyclopts import App, CycloptsError
+from cyclopts import App, CycloptsError, Parameter
 
 from .. import __version__
 from .enhance import enhance
@@ -16,6 +16,7 @@ app = App(
     name="revcomp",
     help="Reproduce, compare and apply methods of speech dereverberation.",
     version=__version__,
+    default_parameter=Parameter(json_list=False),  # a value or a file's name may begin with "["
     result_action="return_value",
     suppress_keyboard_interrupt=False,
 )

@@ -47,7 +47,7 @@ def test_a_file_gives_what_python_gives_with_a_summary_and_a_picture(take, capsy
         ("a.wav", "PCM_U8"),
         ("a.WAV", "PCM_24"),
         ("a.aiff", "FLOAT"),
-        ("a.flac", "PCM_24"),
+        ("[live] a.flac", "PCM_24"),
         ("a.ogg", None),
         ("a.mp3", None),
     ],
