@@ -94,7 +94,7 @@ def test_other_rates_are_resampled(score, rates):
     expected, _ = score(noisy(SPEECH), SPEECH)
     scores, err = score(resample(noisy(SPEECH), RATE, rates[0]), resample(SPEECH, RATE, rates[1]), rates=rates)
     assert f"resampled from {max(rates)} to 16000 Hz" in err and "aligned" not in err
-    for name in ("pesq", "stoi", "srmr"):
+    for name in {"pesq", "stoi", "srmr"} - UNAVAILABLE:
         assert scores[name] == pytest.approx(expected[name], rel=0.03)
 
 
