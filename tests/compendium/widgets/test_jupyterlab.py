@@ -80,7 +80,7 @@ def run_all(page, address):
     page.goto(address)
     page.get_by_text("| Idle").wait_for()
     page.get_by_role("menuitem", name="Run", exact=True).click()
-    page.get_by_text("Run All Cells", exact=True).click()
+    page.locator("#jp-mainmenu-run").get_by_text("Run All Cells", exact=True).click()
     page.locator(".revcomp-panel:has-text('Sweep browser'), .jp-RenderedText:has-text('Traceback')").first.wait_for(
         state="attached"
     )
