@@ -6,8 +6,10 @@ channels:
   - nodefaults
 dependencies:
   - python=3.12
+  - av
   - cyclopts>=4
   - distributed
+  - filelock
   - h5netcdf
   - h5py
   - ipykernel
@@ -15,11 +17,12 @@ dependencies:
   - joblib>=1.4
   - jupyterlab>=4
   - matplotlib-base>=3.8
-  - numba>=0.60
+  - numba>=0.60,<0.69
   - numpy>=2
   - pandas
-  - papermill>=2.6
+  - papermill>=2.6,<3
   - pooch
+  - pydantic>=2
   - pyroomacoustics>=0.10
   - pysoundfile>=0.13
   - rich
