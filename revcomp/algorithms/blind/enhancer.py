@@ -1,7 +1,7 @@
 """Blind enhancement of a recording of any length, in overlapping blocks."""
 
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,7 +18,7 @@ BLOCK_S = 15.0  # at most; every filter and statistic is estimated afresh in eac
 OVERLAP_S = 1.0  # cross-faded over its middle half, clear of the edges of both blocks
 MIN_DURATION_S = 0.25
 MAX_MICS = 32
-RATES_HZ = (8000, 96000)
+RATES_HZ = (8000, 192000)
 MAX_SUPPRESSION_DB = 40.0
 _NUMBER = (int, float, np.integer, np.floating)
 
@@ -36,7 +36,7 @@ def enhance(
     Parameters
     ----------
     signal : (mic, sample) or (sample,), 1 to 32 microphones and at least 0.25 s
-    fs : sampling rate, 8000 to 96000 Hz
+    fs : sampling rate, 8000 to 192000 Hz
     method : "auto", "ml_bench", or a name in `ESTIMATORS` for the Wiener filter of Braun et al. with that estimator
     max_suppression_db : the input is mixed back in this far down; 0 returns the first microphone as it is
     positions : (mic, 3) in metres, if known
@@ -86,6 +86,7 @@ class Enhancer:
     """`enhance` for one recording of `n_mics` by `length` samples that need not fit in memory.
 
     Join the pieces that `run` yields, and multiply them by `findings.gain`, which is known only at the end.
+    The findings call the channels by their `labels`, which by default count from 0.
     """
 
     def __init__(
@@ -97,6 +98,7 @@ class Enhancer:
         *,
         max_suppression_db: float = MAX_SUPPRESSION_DB,
         positions: ArrayLike | None = None,
+        labels: Sequence[int] | None = None,
     ) -> None:
         check_settings(method, max_suppression_db)
         if not (isinstance(fs, _NUMBER) and RATES_HZ[0] <= fs <= RATES_HZ[1]):
@@ -115,6 +117,7 @@ class Enhancer:
         if self._positions is not None and len(self._positions) != n_mics:
             raise ValueError(f"positions are given for {len(self._positions)} microphones, but there are {n_mics}")
         self._max_suppression_db = max_suppression_db
+        self._labels = list(range(n_mics) if labels is None else labels)
         self._last_channels: list[int] = []
 
     def run(self, read: Callable[[int, int], Real]) -> Iterator[Real]:
@@ -142,11 +145,11 @@ class Enhancer:
             return np.zeros((2, block.shape[1]))
         block = block[channels] if faults else block
         seen = Observation(block, self.rate, None if self._positions is None else self._positions[channels])
-        remarks = [f"channel {mic} {fault} and was left out" for mic, fault in sorted(faults.items())]
+        remarks = [f"channel {self._labels[mic]} {fault} and was left out" for mic, fault in sorted(faults.items())]
         if len(channels) >= self._min_mics:
             speech = self._method(seen, continues)
         else:
             speech = auto(seen)
             remarks.append(f"auto took the place of {self.method}, which needs {self._min_mics} usable channels")
-        self.findings.add_block(seen, channels, remarks)
+        self.findings.add_block(seen, [self._labels[mic] for mic in channels], remarks)
         return np.stack([block[0], _limited(speech, block[0], self._max_suppression_db)])
