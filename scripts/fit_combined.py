@@ -17,7 +17,7 @@ from revcomp.lab.scenes import speech_scene
 from revcomp.lab.tuning import tuning_room
 
 DOUBTS = ["steering_doubt", "gain_doubt", "noise_doubt"]
-NAMES = ["leak", "reflections", "unseen", "inertia", "stretch", *DOUBTS, "loading"]
+NAMES = ["leak", "reflections", "unseen", "inertia", "stretch", *DOUBTS]
 # Each room is used three times: as it is, with a wrong T60, DRR and noise PSD, and with other microphones and noise.
 VARIATIONS = [  # factor on T60, DRR error (dB), noise PSD error (dB); every how-manieth microphone, RSNR (dB), noise
     (0.8, 4, -3, 2, 25, "diffuse"),

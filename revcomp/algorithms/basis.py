@@ -12,6 +12,9 @@ from .arrays import Complex, Real
 from .inputs import number
 from .model import Model
 
+LOADING = 0.01  # the most that Γ is loaded by default; ours, against the model errors of measured rooms
+LOADING_SHARE = 0.25  # of the incoherence; it lowers the estimate of a pair by at most 1 dB
+LOADING_FROM_HZ = 200.0  # under this, the default loading falls no further
 LEAST_LOADING = 1e-10  # keeps Γ invertible at 0 Hz when `loading` is 0
 LEAST_VARIANCE = 1e-150  # stands for "no noise" where a variance is divided by
 
@@ -59,6 +62,27 @@ def reciprocal(values: Real) -> Real:
 def loaded(matrices: Complex | Real, loading: float) -> Complex:
     """Raise the diagonal of each matrix by the share `loading` of itself."""
     return np.multiply(matrices, 1 + number("loading", loading, 0) * np.eye(matrices.shape[-1]), dtype=np.complex128)
+
+
+def default_loading(model: Model) -> Real:
+    """(freq,) LOADING, or less where the microphones are so close that it would swamp what tells Γ from a plane wave.
+
+    That is the incoherence: 1 less the root mean square of the pairs' coherence.
+    """
+    levels = diagonal(model.coherence)
+    own = (levels**2).sum(axis=1)
+    squared = (trace_of_product(model.coherence, model.coherence) - own) * reciprocal(levels.sum(axis=1) ** 2 - own)
+    incoherence = 1 - np.sqrt(squared.clip(0, 1))
+    lowest = np.searchsorted(model.stft.freqs[:-1], LOADING_FROM_HZ)
+    incoherence[:lowest] = incoherence[lowest]
+    return np.minimum(LOADING_SHARE * incoherence, LOADING)
+
+
+def loaded_coherence(model: Model, loading: float | None) -> Complex:
+    """(freq, mic, mic) Γ with its diagonal raised by the share `loading`, or else by `default_loading`."""
+    if loading is not None:
+        return loaded(model.coherence, loading)
+    return np.asarray(model.coherence * (1 + default_loading(model)[:, None, None] * np.eye(model.n_mics)), complex)
 
 
 def invertible(matrices: Complex) -> Complex:
@@ -112,14 +136,14 @@ def diagonalise(coherence: Complex, noise: Complex | Real, steering: Complex | R
     return Basis(np.ascontiguousarray(transform), np.maximum(variances, least), np.abs(response))
 
 
-def full_basis(model: Model, loading: float) -> Basis:
+def full_basis(model: Model, loading: float | None) -> Basis:
     """M channels that keep the direct sound, for Γ loaded by `loading`."""
-    return diagonalise(invertible(loaded(model.coherence, loading)), model.noise, model.steering)
+    return diagonalise(invertible(loaded_coherence(model, loading)), model.noise, model.steering)
 
 
-def blocked_basis(model: Model, loading: float) -> Basis:
+def blocked_basis(model: Model, loading: float | None) -> Basis:
     """M - 1 channels free of direct sound, Eqs. (9) and (17) to (19): channel j has the variance φd + σ_j."""
     blocking = complement(model.steering)
-    coherence = hermitian(blocking) @ invertible(loaded(model.coherence, loading)) @ blocking
+    coherence = hermitian(blocking) @ invertible(loaded_coherence(model, loading)) @ blocking
     inner = diagonalise(coherence, hermitian(blocking) @ model.noise @ blocking, np.zeros(coherence.shape[:2]))
     return Basis(inner.transform @ hermitian(blocking), inner.noise, inner.steering)

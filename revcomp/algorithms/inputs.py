@@ -96,6 +96,13 @@ def count(name: str, value: object, low: int, high: int) -> int:
     return int(value)
 
 
+def flag(name: str, value: object) -> bool:
+    """Return an option that is True or False."""
+    if not isinstance(value, bool | np.bool_):
+        raise ValueError(f"{name} must be True or False, got {value!r}")
+    return bool(value)
+
+
 def forgetting_factor(model: Model, beta: float | None, time_constant_s: float | None) -> float:
     """β of the recursive averages, from either option. By default the paper's memory is kept at any hop."""
     if beta is not None and time_constant_s is not None:

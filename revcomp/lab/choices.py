@@ -9,7 +9,7 @@ import numpy as np
 from ..algorithms import wiener
 from ..algorithms.arrays import Complex, Real
 from ..algorithms.averages import mean_power
-from ..algorithms.basis import diagonal
+from ..algorithms.basis import LOADING, diagonal
 from ..algorithms.estimators import INFO
 from ..algorithms.inputs import as_spectrum
 from ..algorithms.model import Model
@@ -19,7 +19,6 @@ from .scenes import Scene, SpeechScene
 
 OURS = "ours"
 _PAPERS = (*(name for name, info in INFO.items() if info.in_paper), *ORACLES)
-_LOADING = INFO["ml_newton"].options["loading"]
 _INVERTING = ("blocking_ml_root", "blocking_ml_newton", "ml_newton", "em_estimated", "em_diffuse")
 _NEWTON = ("blocking_ml_newton", "ml_newton")
 
@@ -66,9 +65,14 @@ FIELD_CHOICES = (  # those that matter without a room
     Choice(
         "converged Newton", "the paper's ten steps, which we bound by the input's power", _NEWTON, {"iterations": None}
     ),
-    Choice("CDR via diffuseness", "averaging the pairs' CDRs, Eq. (53)", ["cdr"], {"average": "diffuseness"}),
-    Choice("CDR with noise left in", "subtracting Φv before taking the coherence", ["cdr"], {"subtract_noise": False}),
-    Choice("loading 0.01", f"raising the diagonal of Γ by {_LOADING:g} to invert it", _INVERTING, {"loading": 0.01}),
+    Choice("mean CDR as printed", "averaging the pairs' diffuseness", ["cdr"], {"average": "cdr"}),
+    Choice(
+        "mean CDR, noise left in",
+        "subtracting Φv, and averaging the diffuseness",
+        ["cdr"],
+        {"average": "cdr", "subtract_noise": False},
+    ),
+    Choice("loading 0.001", f"raising the diagonal of Γ by up to {LOADING:g}", _INVERTING, {"loading": 0.001}),
 )
 CHOICES = (
     *FIELD_CHOICES[:2],

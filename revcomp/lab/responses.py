@@ -9,11 +9,12 @@ import scipy.signal
 from numpy.typing import ArrayLike
 
 from ..algorithms.arrays import Complex, Real, as_signal
+from ..algorithms.estimators import temporal
 from ..algorithms.faults import faint
 from ..algorithms.field import as_positions, delay_steering, diffuse_coherence, psd_matrix
 from ..algorithms.transform import Stft, stft
 
-LATE_ONSET_S = 0.016  # Braun et al., Sec. VIII-B
+LATE_ONSET_S = temporal.LATE_ONSET_S
 DIRECT_WINDOW_S = 0.0025  # each side of the peak; ours
 LEAD_IN_S = 0.005  # kept before the first arrival
 ONSET_LEVEL = 0.2  # the direct sound is the first peak that reaches this share of a channel's largest

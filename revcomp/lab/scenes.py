@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike
 
 from ..algorithms import field
 from ..algorithms.arrays import Complex, Real
+from ..algorithms.estimators.temporal import onset_frames
 from ..algorithms.model import Model
 from ..algorithms.transform import BRAUN_STFT, Stft, stft
 from .noise import impose_coherence, pink_noise
@@ -123,7 +124,8 @@ class SpeechScene(Scene):
 
     @cached_property
     def late(self) -> Real:
-        return self._through(self.room.late())
+        """It starts where the temporal estimators take it to: at 16 ms, rounded to whole hops."""
+        return self._through(self.room.late(onset_frames(self.stft) * self.stft.hop_s))
 
     @cached_property
     def reverberant(self) -> Real:

@@ -197,6 +197,8 @@ def test_smoothing_follows_the_hop():
         ("em_diffuse", {"iterations": 2.5}, "iterations must be a whole number"),
         ("cdr", {"average": "median"}, "average must be"),
         ("cdr", {"subtract_noise": "no"}, "subtract_noise must be"),
+        ("em_estimated", {"rescale": "no"}, "rescale must be True or False"),
+        ("combined", {"predict_only": "no"}, "predict_only must be True or False"),
         ("lrsv", {"kappa": "drr"}, "kappa must be"),
         ("lrsv", {"late_onset_s": np.nan}, "late_onset_s must be a finite number"),
         ("ctf", {"taps": 10**6}, "taps must be a whole number from 1 to 512"),

@@ -99,13 +99,14 @@ def combined(
     memory_s=8.0,
     loading=0.01,
     predict_only=False,
-    late_onset_s=None,
+    late_onset_s=0.016,
 ):
     """(bin, frame) φd. Neighbours share their gains, so a subset of `bins` is good for timing only."""
     bins = range(spectrum.shape[1]) if bins is None else bins
     hop_s, frames = model.stft.hop_s, spectrum.shape[2]
-    delay = round((late_onset_s or hop_s) / hop_s) - 1
-    states = [Bin(model, k, leak, reflections, steering_doubt, loading) for k in bins]
+    delay = max(1, round(late_onset_s / hop_s)) - 1
+    loadings = np.broadcast_to(loading, spectrum.shape[1])  # one value, or one for each bin
+    states = [Bin(model, k, leak, reflections, steering_doubt, loadings[k]) for k in bins]
     psd = np.zeros((len(states), frames))
     for n in range(frames - delay):
         shared = np.convolve(np.pad([state.g for state in states], 2, mode="edge"), np.ones(5) / 5, "valid")

@@ -25,7 +25,16 @@ class Bin(NamedTuple):
     hop_s: float
 
 
+def default_loading(model, k):
+    """A quarter of 1 less the RMS coherence of the pairs, at 200 Hz or above; at most 0.01."""
+    gamma = model.coherence[max(k, np.argmax(model.stft.freqs >= 200))]
+    pairs = list(combinations(range(len(gamma)), 2))
+    cross, full = sum(abs(gamma[i, j]) ** 2 for i, j in pairs), sum(abs(gamma[i, i] * gamma[j, j]) for i, j in pairs)
+    return min(0.01, (1 - np.sqrt(cross / full)) / 4) if pairs else 0.01
+
+
 def model_bin(model, k, loading=0.0):
+    loading = default_loading(model, k) if loading is None else loading
     gamma = model.coherence[k] + loading * np.diag(np.diag(model.coherence[k]))
     t60, drr_db = (value[k] if np.ndim(value) else value for value in (model.t60, model.drr_db))
     return Bin(model.steering[k], gamma, tr(model.coherence[k]), model.noise[k], t60, drr_db, model.stft.hop_s)
@@ -150,8 +159,8 @@ def ml_newton(y, model, beta=BETA, iterations=10, epsilon=0.01):
     return p.T
 
 
-def em(y, model, learn, beta=BETA, iterations=10, epsilon_x=0.5, epsilon_d=0.1):
-    """Eqs. (40) to (46). At the end, a learnt Γ is scaled to the trace of the model's."""
+def em(y, model, learn, beta=BETA, iterations=10, epsilon_x=0.5, epsilon_d=0.1, rescale=True):
+    """Eqs. (40) to (46). At the end, `rescale` brings a learnt Γ to the trace of the model's."""
     frames, mics = y.shape
     gamma, level = model.gamma, model.level
     power = tr(recursive_average(outer(y), beta))
@@ -166,7 +175,7 @@ def em(y, model, learn, beta=BETA, iterations=10, epsilon_x=0.5, epsilon_d=0.1):
         if learn:
             gamma = times(1 / phi_d, psi[:, 1:, 1:]).mean(axis=0)
         phi_d = tr(psi[:, 1:, 1:] @ inv(gamma)) / mics
-    return phi_d * (tr(gamma) / level if learn else 1), phi_x
+    return phi_d * (tr(gamma) / level if learn and rescale else 1), phi_x
 
 
 def em_estimated(y, model, **options):
@@ -197,7 +206,7 @@ def pair_cdr(observed, diffuse, theta):
     return factor * np.abs(diffuse - observed) / (1 - (s.conj() * observed).real)
 
 
-def cdr(y, model, beta=BETA, average="cdr", subtract_noise=True):
+def cdr(y, model, beta=BETA, average="diffuseness", subtract_noise=True):
     """Eqs. (52) to (54), on channels scaled so that Γ has a unit diagonal."""
     gains = np.diag(model.gamma).real ** -0.5
     a, gamma, phi_v = gains * model.a, outer(gains) * model.gamma, outer(gains) * model.phi_v
@@ -206,16 +215,17 @@ def cdr(y, model, beta=BETA, average="cdr", subtract_noise=True):
     powers = np.maximum(np.einsum("nmm->nm", p).real, 1e-12 * np.einsum("nmm->nm", phi_y + phi_v).real)
     ratios = []
     for i, j in combinations(range(len(a)), 2):
-        observed = p[:, i, j] / np.sqrt(powers[:, i] * powers[:, j])
+        weighted = np.average(powers[:, [i, j]], axis=1, weights=np.abs(a[[j, i]]))  # ours, for unequal magnitudes
+        observed = p[:, i, j] / np.minimum(np.sqrt(powers[:, i] * powers[:, j]), weighted)
         ratios.append(pair_cdr(observed, gamma[i, j], np.angle(a[i] * a[j].conj())) / abs(a[i] * a[j]))
     ratios = np.mean(np.abs(a) ** 2) * np.array(ratios)
     diffuseness = 1 / (ratios.mean(axis=0) + 1) if average == "cdr" else np.mean(1 / (ratios + 1), axis=0)
     return tr(phi_y - phi_v) / len(a) * diffuseness
 
 
-def lrsv(y, model, beta=BETA, late_onset_s=None, kappa="habets"):
+def lrsv(y, model, beta=BETA, late_onset_s=0.016, kappa="habets"):
     """Eqs. (55) and (56), with the later onsets of Habets, Gannot and Cohen (2009)."""
-    onset = round((late_onset_s or model.hop_s) / model.hop_s)
+    onset = max(1, round(late_onset_s / model.hop_s))
     r = np.exp(-2 * 3 * np.log(10) / model.t60 * model.hop_s)
     drr = 10 ** (model.drr_db / 10)
     kappa = min({"habets": (1 - r) / (r * drr), "inverse_drr": 1 / drr}.get(kappa, kappa), 1)
@@ -228,9 +238,9 @@ def lrsv(y, model, beta=BETA, late_onset_s=None, kappa="habets"):
     return (phi_d / np.diag(model.gamma).real).mean(axis=1)
 
 
-def ctf(y, model, beta=BETA, late_onset_s=None, taps=None):
+def ctf(y, model, beta=BETA, late_onset_s=0.016, taps=None):
     """Our reconstruction of Sec. V-B: a textbook Kalman filter for each microphone, then Eqs. (58) and (56)."""
-    onset = round((late_onset_s or model.hop_s) / model.hop_s)
+    onset = max(1, round(late_onset_s / model.hop_s))
     taps = taps or int(np.ceil(model.t60 / model.hop_s - 1e-9))
     taper = np.diag(10 ** (-4 * np.arange(taps) / taps))
     late = np.zeros(y.shape)

@@ -23,7 +23,7 @@ from ..basis import (
 )
 from ..inputs import count, forgetting_factor, number
 from ..model import Model
-from .likelihood import CONVERGE, LOADING, blocked_newton, blocked_roots, likeliest_speech
+from .likelihood import CONVERGE, blocked_newton, blocked_roots, likeliest_speech
 
 EPSILON = 0.01  # Sec. VIII-A
 MAX_ITERATIONS = 10_000
@@ -75,7 +75,7 @@ def blocking_ml_root(
     *,
     beta: float | None = None,
     time_constant_s: float | None = None,
-    loading: float = LOADING,
+    loading: float | None = None,
 ) -> Real:
     """Global maximum of the blocked signals' likelihood, among 0 and the roots of Eq. (21)."""
     basis = blocked_basis(model, loading)
@@ -91,7 +91,7 @@ def speech_given_reverberation(
     *,
     beta: float | None = None,
     time_constant_s: float | None = None,
-    loading: float = LOADING,
+    loading: float | None = None,
 ) -> Real:
     """φx = max(wᴴ(Φ̂y - φd Γ - Φv) w, 0) with the MVDR w of Eq. (8), which completes `blocking_ml_root`."""
     basis = full_basis(model, loading)
@@ -106,7 +106,7 @@ def blocking_ml_newton(
     *,
     beta: float | None = None,
     time_constant_s: float | None = None,
-    loading: float = LOADING,
+    loading: float | None = None,
     iterations: int | None = None,
     epsilon: float = EPSILON,
 ) -> Real:

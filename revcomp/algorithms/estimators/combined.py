@@ -14,8 +14,8 @@ import numpy as np
 
 from ..arrays import Complex, Real
 from ..averages import project, read
-from ..basis import LEAST_VARIANCE, diagonal, directions, hermitian, loaded, reciprocal
-from ..inputs import number
+from ..basis import LEAST_VARIANCE, diagonal, directions, hermitian, loaded_coherence, reciprocal
+from ..inputs import flag, number
 from ..jit import kernel
 from ..lanes import (
     NEGLIGIBLE,
@@ -93,7 +93,7 @@ def combined(
     gain_doubt: float = 1.0,
     noise_doubt: float = 100.0,
     memory_s: float = 8.0,
-    loading: float = 0.01,
+    loading: float | None = None,
     predict_only: bool = False,
     late_onset_s: float | None = None,
     kappa: Literal["habets", "inverse_drr"] | float = "habets",
@@ -112,11 +112,11 @@ def combined(
     gain_doubt : prior variance of the natural logarithm of the DRR; 0 learns none
     noise_doubt : how little a channel that is mostly noise counts in learning the DRR; 0 trusts Φv fully
     memory_s : time constant with which the steering vector returns to the model's, and evidence on the DRR fades
-    loading : share by which the diagonal of Γ is raised
+    loading : share by which the diagonal of Γ is raised; by default `basis.default_loading`
     predict_only : return the prediction, which does not depend on the current frame
     late_onset_s, kappa : as in `lrsv`
     """
-    hop_s, onset = model.stft.hop_s, onset_frames(model, late_onset_s)
+    hop_s, onset = model.stft.hop_s, onset_frames(model.stft, late_onset_s)
     decay, share = decay_model(model, kappa)
     level = diagonal(model.coherence).mean(axis=1)
     field = _Field(
@@ -132,12 +132,12 @@ def combined(
         gain_doubt=number("gain_doubt", gain_doubt, 0, 100),
         noise_doubt=number("noise_doubt", noise_doubt, 0, 1e6),
         retention=float(np.exp(-hop_s / number("memory_s", memory_s, 0.01, 3600))),
-        predict_only=bool(predict_only),
+        predict_only=flag("predict_only", predict_only),
     )
     return _track(spectrum, field, constants, decay ** (onset - 1) * reciprocal(level), onset - 1)
 
 
-def _channels(model: Model, loading: float) -> tuple[Complex, Real, Real, Complex]:
+def _channels(model: Model, loading: float | None) -> tuple[Complex, Real, Real, Complex]:
     """The first four entries of `_Field`.
 
     The channels are the eigenvectors of Γ. Being orthonormal, they keep the power of Eq. (63), and noise that
@@ -148,7 +148,7 @@ def _channels(model: Model, loading: float) -> tuple[Complex, Real, Real, Comple
     def unit_mean(matrices: Complex | Real) -> Complex:
         return matrices * reciprocal(diagonal(matrices).mean(axis=1)).astype(complex)[:, None, None]
 
-    coherence = unit_mean(loaded(model.coherence, loading))
+    coherence = unit_mean(loaded_coherence(model, loading))
     vectors = np.linalg.eigh(coherence + TIE_BREAK * unit_mean(model.noise))[1]
     transform = np.ascontiguousarray(hermitian(vectors))
     late, noise = (np.maximum(diagonal(transform @ matrix @ vectors), 0) for matrix in (coherence, model.noise))

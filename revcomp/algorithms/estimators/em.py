@@ -9,7 +9,7 @@ import numpy as np
 from ..arrays import Complex, Real
 from ..averages import mean_power, project, read
 from ..basis import diagonal, diagonalise, full_basis, hermitian, invertible, reciprocal, separable
-from ..inputs import count, forgetting_factor, number
+from ..inputs import count, flag, forgetting_factor, number
 from ..jit import kernel
 from ..lanes import (
     NEGLIGIBLE,
@@ -30,7 +30,6 @@ from ..lanes import (
 )
 from ..model import Model
 from .blocking import MAX_ITERATIONS
-from .likelihood import LOADING
 
 ITERATIONS, EPSILON_X, EPSILON_D = 10, 0.5, 0.1  # Sec. VIII-A
 
@@ -41,7 +40,7 @@ def em_diffuse(
     *,
     beta: float | None = None,
     time_constant_s: float | None = None,
-    loading: float = LOADING,
+    loading: float | None = None,
     iterations: int = ITERATIONS,
     epsilon_x: float = EPSILON_X,
     epsilon_d: float = EPSILON_D,
@@ -61,15 +60,18 @@ def em_estimated(
     *,
     beta: float | None = None,
     time_constant_s: float | None = None,
-    loading: float = LOADING,
+    loading: float | None = None,
     iterations: int = ITERATIONS,
     epsilon_x: float = EPSILON_X,
     epsilon_d: float = EPSILON_D,
+    rescale: bool = True,
 ) -> tuple[Real, Real, Complex]:
     """φd, φx and Γ (freq, mic, mic) by Eqs. (40) to (46), which learn Γ from all frames, starting from the model's.
 
-    Only the product φd Γ is determined, so Γ is given the trace of the model's.
+    Only the product φd Γ is determined, so Γ is given the trace of the model's (ours), which keeps φd a power at
+    the microphones. `rescale=False` leaves both as Eqs. (45) and (46) print them.
     """
+    rescale = flag("rescale", rescale)
     iterations = count("iterations", iterations, 1, MAX_ITERATIONS)
     phi_d, phi_x = _start(spectrum, model, forgetting_factor(model, beta, time_constant_s), epsilon_x, epsilon_d)
     basis = full_basis(model, loading)
@@ -81,6 +83,7 @@ def em_estimated(
     back = np.linalg.inv(transform)
     learnt = back @ hermitian(back)
     scale = diagonal(learnt).sum(axis=1) * reciprocal(diagonal(model.coherence).sum(axis=1))
+    scale = scale if rescale else np.ones(len(scale))
     phi_d *= (scale * separable(model))[:, None]
     return phi_d, phi_x, learnt * reciprocal(scale)[:, None, None]
 

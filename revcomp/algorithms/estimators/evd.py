@@ -28,8 +28,6 @@ from ..lanes import (
 )
 from ..model import Model
 
-LOADING = 0.01  # ours: whitening by a less loaded Γ lets the noise decide the largest eigenvalue at low frequencies
-
 
 def evd(
     spectrum: Complex,
@@ -37,7 +35,7 @@ def evd(
     *,
     beta: float | None = None,
     time_constant_s: float | None = None,
-    loading: float = LOADING,
+    loading: float | None = None,
 ) -> Real:
     """The mean of all but the largest eigenvalue of Γ⁻¹(Φ̂y - Φv). It needs no steering vector."""
     basis = full_basis(model, loading)

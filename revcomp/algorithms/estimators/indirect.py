@@ -6,7 +6,7 @@ import numpy as np
 
 from ..arrays import Complex, Real
 from ..basis import diagonal, loaded, outer, reciprocal, separable
-from ..inputs import forgetting_factor
+from ..inputs import flag, forgetting_factor
 from ..jit import kernel
 from ..lanes import (
     WIDTH,
@@ -38,18 +38,20 @@ def cdr(
     beta: float | None = None,
     time_constant_s: float | None = None,
     loading: float = 0.0,
-    average: Literal["cdr", "diffuseness"] = "cdr",
+    average: Literal["cdr", "diffuseness"] = "diffuseness",
     subtract_noise: bool = True,
 ) -> Real:
     """Eqs. (52) to (54), with the robust unbiased estimator of Schwarz and Kellermann (2015) for each pair.
 
-    `average="cdr"` is Eq. (53), in which one pair with a huge ratio outweighs all others. `"diffuseness"` (ours)
-    averages the bounded 1 / (1 + CDR) instead. `subtract_noise=False` takes the pairs' coherence from Φ̂y as it is.
+    By default the pairs' bounded diffuseness 1 / (1 + CDR) is averaged (ours). `average="cdr"` is Eq. (53), in which
+    one pair with a huge ratio outweighs all others. `subtract_noise=False` takes the coherence from Φ̂y as it is.
+
+    Eq. (52) assumes |a_i| = |a_j|. Otherwise (ours), a pair's cross-PSD is divided by (|a_j| φ_i + |a_i| φ_j) /
+    (|a_i| + |a_j|) where that is under √(φ_i φ_j). By Eq. (2) it is φx |a_i a_j| + φd, so the ratio stays unbiased.
     """
     if average not in ("cdr", "diffuseness"):
         raise ValueError(f"average must be 'cdr' or 'diffuseness', got {average!r}")
-    if not isinstance(subtract_noise, bool | np.bool_):
-        raise ValueError(f"subtract_noise must be True or False, got {subtract_noise!r}")
+    noise_share = float(flag("subtract_noise", subtract_noise))
     beta = forgetting_factor(model, beta, time_constant_s)
     coherence = loaded(model.coherence, loading)
     gains = np.sqrt(reciprocal(diagonal(coherence)))  # equalise the reverberation, as Eq. (52) assumes
@@ -62,8 +64,11 @@ def cdr(
     phase = np.exp(1j * np.angle(direct))
     weights = pair_factor(coherence * both, phase) * reciprocal(np.abs(direct)) * direct_level[:, None, None]
     shares = pairs * reciprocal(pairs.sum(axis=(1, 2)).astype(float))[:, None, None]
-    tables = (gains, model.noise * both, coherence * both, phase, weights, shares, separable(model) * reciprocal(heard))
-    return _estimate(spectrum, *map(np.ascontiguousarray, tables), beta, average == "cdr", float(subtract_noise))
+    rows, columns = np.abs(steering)[:, :, None], np.abs(steering)[:, None, :]
+    tilt = (columns - rows) * reciprocal(rows + columns)
+    scale = separable(model) * reciprocal(heard)
+    tables = (gains, model.noise * both, coherence * both, phase, tilt, weights, shares, scale)
+    return _estimate(spectrum, *map(np.ascontiguousarray, tables), beta, average == "cdr", noise_share)
 
 
 def pair_factor(diffuse: Complex, phase: Complex) -> Real:
@@ -88,6 +93,7 @@ def _estimate(
     noise: Complex,
     diffuse: Complex,
     phase: Complex,
+    tilt: Real,
     weights: Real,
     shares: Real,
     scale: Real,
@@ -98,21 +104,27 @@ def _estimate(
     mics, bins, frames = spectrum.shape
     result = np.empty((bins, frames))
     decay = decay_of(beta)
-    y, inverse_levels = zeros((mics,), 0j), zeros((mics,), 0.0)
+    y, levels, inverse_roots = zeros((mics,), 0j), zeros((mics,), 0.0), zeros((mics,), 0.0)
     for k in range(bins):
         powers, cross = zeros((mics,), 0.0), zeros((mics, mics), 0j)
+        unpaired = 0.0 if average_cdr or shares[k].any() else 1.0  # no pair hears the direct sound: all is diffuse
         for n in range(0, frames, WIDTH):
-            total = mean = splat(0.0)
+            total, mean = splat(0.0), splat(unpaired)
             for i in range(mics):
                 y[i] = gains[k, i] * load(spectrum, (i, k, n))
                 powers[i] = smooth(power(y[i]), powers[i], decay)
                 total += powers[i] - noise[k, i, i].real
                 # Taking the noise away can leave a negative power: the floor is ours.
                 floor = 1e-12 * (powers[i] + noise[k, i, i].real) + 1e-150
-                inverse_levels[i] = 1.0 / sqrt(maximum(powers[i] - noise_share * noise[k, i, i].real, floor))
+                levels[i] = maximum(powers[i] - noise_share * noise[k, i, i].real, floor)
+                inverse_roots[i] = 1.0 / sqrt(levels[i])
                 for j in range(i):
                     cross[i, j] = smooth(y[i] * conj(y[j]), cross[i, j], decay)
-                    observed = (cross[i, j] - noise_share * noise[k, i, j]) * (inverse_levels[i] * inverse_levels[j])
+                    inverse = inverse_roots[i] * inverse_roots[j]
+                    if abs(tilt[k, i, j]) > 1e-12:
+                        doubled = (1 + tilt[k, i, j]) * levels[i] + (1 - tilt[k, i, j]) * levels[j]
+                        inverse = maximum(inverse, 2.0 / doubled)
+                    observed = (cross[i, j] - noise_share * noise[k, i, j]) * inverse
                     above, below = pair_ratio(observed, diffuse[k, i, j], phase[k, i, j])
                     above *= weights[k, i, j]
                     mean += shares[k, i, j] * (above / below if average_cdr else below / (above + below))

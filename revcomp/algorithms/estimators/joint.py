@@ -8,7 +8,7 @@ from ..basis import diagonal, directions, full_basis, loaded, outer, reciprocal,
 from ..inputs import forgetting_factor, number
 from ..model import Model
 from .blocking import EPSILON, matched_form, newton_steps
-from .likelihood import LOADING, joint_newton
+from .likelihood import joint_newton
 
 
 def ml_newton(
@@ -17,7 +17,7 @@ def ml_newton(
     *,
     beta: float | None = None,
     time_constant_s: float | None = None,
-    loading: float = LOADING,
+    loading: float | None = None,
     iterations: int | None = None,
     epsilon: float = EPSILON,
 ) -> tuple[Real, Real]:

@@ -32,7 +32,6 @@ from ..lanes import (
     zeros,
 )
 
-LOADING = 1e-3  # ours: enough against model errors in measured rooms, and little bias in an ideal field
 CONVERGE = 0  # in place of a number of plain Newton steps
 TOLERANCE = 1e-7  # relative size of the last step; the error left after it is about its square
 MAX_STEPS = 100

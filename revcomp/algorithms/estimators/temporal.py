@@ -33,7 +33,9 @@ from ..lanes import (
     zeros,
 )
 from ..model import Model
+from ..transform import Stft
 
+LATE_ONSET_S = 0.016  # Sec. VIII-B
 MAX_TAPS = 512
 # Constants of our reconstruction of the CTF estimator.
 TAPER_DB = 40.0  # by which the last tap's prior variance lies under the first one's
@@ -48,11 +50,10 @@ def reverberation_time(model: Model) -> Real:
     return np.full(len(model.steering), model.t60, np.float64)
 
 
-def onset_frames(model: Model, late_onset_s: float | None) -> int:
-    """N_D, the frames from the direct sound to the late reverberation: at least one, and one by default."""
-    if late_onset_s is None:
-        return 1
-    return max(1, round(number("late_onset_s", late_onset_s, 0, 60) / model.stft.hop_s))
+def onset_frames(config: Stft, late_onset_s: float | None = None) -> int:
+    """N_D, the whole hops from the direct sound to the late reverberation: at least one. The oracle shares it."""
+    seconds = LATE_ONSET_S if late_onset_s is None else number("late_onset_s", late_onset_s, 0, 60)
+    return max(1, round(seconds / config.hop_s))
 
 
 def decay_model(model: Model, kappa: str | float = "habets") -> tuple[Real, Real]:
@@ -88,7 +89,7 @@ def lrsv(
     `kappa="habets"` is (1 - r) / (r DRR) for the decay r per hop, after Habets, Gannot and Cohen (2009);
     `"inverse_drr"` is 1 / DRR, as Braun et al. word it. Both are limited to 1.
     """
-    beta, onset = forgetting_factor(model, beta, time_constant_s), onset_frames(model, late_onset_s)
+    beta, onset = forgetting_factor(model, beta, time_constant_s), onset_frames(model.stft, late_onset_s)
     decay, share = decay_model(model, kappa)
     pole = (1 - share) * decay
     gain = share * decay**onset * reciprocal(1 - pole)
@@ -127,7 +128,7 @@ def ctf(
     Sec. V-B gives the structure only: the Wiener stage, the step limit and the constants are ours, so results need
     not equal the paper's. `taps` is L, by default the frames in T60. The filter runs in single precision.
     """
-    beta, onset = forgetting_factor(model, beta, time_constant_s), onset_frames(model, late_onset_s)
+    beta, onset = forgetting_factor(model, beta, time_constant_s), onset_frames(model.stft, late_onset_s)
     mics, bins, frames = spectrum.shape
     if taps is None:
         lengths = np.maximum(np.ceil(reverberation_time(model) / model.stft.hop_s - 1e-9), 1)
