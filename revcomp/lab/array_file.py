@@ -1,7 +1,18 @@
-"""Reading microphone positions from a table of x, y and optionally z."""
+"""Reading microphone positions from a table of x, y and optionally z.
+
+    file       = title* [header] [units] microphone+ remark*
+    microphone = [name] [row number] x y [z] [unit] [name]
+
+Every number in a microphone's row is a coordinate, counts the rows, or stands in a column to which the header gives
+another name. A row that holds any other number is refused.
+"""
 
 import re
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import groupby, zip_longest
 from pathlib import Path
+from statistics import mode
 
 import numpy as np
 
@@ -14,6 +25,8 @@ MAX_SPAN_M = 30.0
 MAX_SPAN_WITHOUT_UNIT_M = 2.0  # a wider array is more likely given in centimetres or millimetres
 
 _STATED_UNIT = re.compile(rf"(?:\bin\s+|\bunits?\b\W*|[(\[](?=\w+[)\]]))({UNIT})\b", re.I)
+_FREE_NUMBER = re.compile(r"(?<![\w.])(?<!\w-)[-+]?\.?\d[\d.]*")  # the 1 of `Mic 1`, but not of `M1` or `mic-1`
+_DATE = re.compile(r"\b(?:19|20)\d\d\b")
 _POLAR = {"azimuth", "az", "elevation", "angle", "radius", "r", "rho", "theta", "phi", "deg", "degrees", "rad"}
 _NOT_A_MICROPHONE = {"total", "sum", "mean", "average", "source", "loudspeaker"}
 
@@ -21,21 +34,161 @@ _NOT_A_MICROPHONE = {"total", "sum", "mean", "average", "source", "loudspeaker"}
 def read_array(path: PathLike, channels: int | None = None) -> Real:
     """Microphone positions in metres, (mic, 3), in the order of the file's rows; z is 0 if the file has none.
 
-    The file may have a title, a header, comments, and columns of names or row numbers. If `channels` is given, it
-    must list that many microphones. Whatever is ambiguous or implausible raises a ValueError.
+    If `channels` is given, the file must list that many microphones. Whatever is ambiguous or implausible raises a
+    ValueError.
     """
     try:
-        heading, data = _heading_and_data(read_rows(Path(path)))
-        header = next((row for row in reversed(heading) if _is_header(row)), None)
-        columns = _named_columns(header, data) if header else _unnamed_columns(heading, data)
-        _check_labels(data, columns)
-        positions, unit_stated = _positions(data, columns, _units(heading, header, len(columns)))
+        heading, header, data = _sections(_with_pandas_header(read_rows(Path(path))))
+        coordinates = _by_header(header, data) if header else _by_place(data)
+        _check_titles(heading, header, len(coordinates[0]))
+        positions, unit_stated = _positions(data, coordinates, _units(heading, header, len(coordinates[0])))
         _check_geometry(positions, data, unit_stated)
         if channels is not None and len(positions) != channels:
             raise ValueError(f"lists {len(positions)} microphones, but the audio has {channels} channels")
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
     return positions
+
+
+def _with_pandas_header(rows: list[Row]) -> list[Row]:
+    """The rows, with x, y and z for the 0, 1 and 2 that pandas writes above columns without names."""
+    names = list(filter(None, rows[0].cells)) if len(rows) > 1 else []
+    if names not in (["0", "1"], ["0", "1", "2"]) or rows[0].comment:
+        return rows
+    top, *below = rows
+    cells = [cell for row in below for cell in row.cells]
+    indexed = all(len(row.cells) > len(names) and row.cells[0] == str(i) for i, row in enumerate(below))
+    # A microphone at 0, 1 would be written as the others are: 0.0, 1.0.
+    floats = not any(cell.isdigit() for cell in cells) and any(re.fullmatch(r"-?\d[.,]0+", cell) for cell in cells)
+    if not (indexed or floats):
+        raise top.fault("could be a microphone or the numbers of the columns; begin with a header, such as 'x, y, z'")
+    return [replace(top, cells=list("xyz"[: len(names)])), *below]
+
+
+def _sections(rows: list[Row]) -> tuple[list[Row], Row | None, list[Row]]:
+    """All rows above the microphones, the header among them, and one row a microphone."""
+    numeric = [i for i, row in enumerate(rows) if row.is_data]
+    if not numeric:
+        raise ValueError("holds no positions: each microphone needs a row with x, y and optionally z")
+    headers = [i for i, row in enumerate(rows[: numeric[-1]]) if _is_header(row) and not (row.is_data or row.comment)]
+    top = next(i for i in numeric if not headers or i > headers[0])
+    top = max((i + 1 for i in headers if i < top), default=top)
+    while rows[top].comment or _only_units(rows[top]):
+        top += 1
+    heading = rows[:top]
+    repeated = {tuple(row.cells) for row in heading if not row.is_data}
+    data = [row for row in rows[top:] if not row.comment and tuple(row.cells) not in repeated]
+    while not data[-1].is_data and not re.search(r"\d", data[-1].text):  # a closing remark
+        heading += [data[-1]] if _STATED_UNIT.search(data[-1].text) else []
+        data.pop()
+    if len(data) > MAX_MICS:
+        raise ValueError(f"lists {len(data)} microphones, and the limit is {MAX_MICS}")
+    if [_axis(row.cells[0]) for row in data[:2]] == ["x", "y"]:
+        raise ValueError(f"line {data[0].line}: x and y are rows; transpose the table, to one row a microphone")
+    for row in data:
+        if not row.is_data:
+            raise row.fault("is not a position in plain numbers; start a remark with #")
+        if (name := row.cells[0]).lower().rstrip(":") in _NOT_A_MICROPHONE:
+            raise ValueError(f"line {row.line}: {name!r} is not a microphone; remove the row")
+    return heading, next(filter(_is_header, reversed(rows[:top])), None), data
+
+
+def _by_header(header: Row, data: list[Row]) -> list[list[str]]:
+    """The cells of x, y and perhaps z in each row, as the header names them."""
+    axes = [_axis(cell) for cell in header.cells]
+    for axis in "xyz":
+        if axes.count(axis) > 1:
+            raise ValueError(f"line {header.line}: more than one column is named {axis}")
+    named = [axes.index(axis) for axis in "xyz" if axis in axes]
+    columns = list(zip_longest(*(row.cells for row in data), fillvalue=""))
+    before = columns[: min(named)]
+    sentence = header.comment and any(NUMBER.fullmatch(column[0]) and not _counts(column) for column in before)
+    if sentence or len(columns) <= max(named) or any(map(any, columns[len(axes) :])):
+        # The header does not line up with the cells, so it gives only their order.
+        found = _by_place(data, len(named))
+        if len(found[0]) != len(named):
+            raise header.fault(f"names {len(named)} coordinates, but the rows below hold {len(found[0])}")
+        return [[cells[sorted(named).index(column)] for column in named] for cells in found]
+    for column in before:
+        _check_order(column, data)
+    chosen = [columns[column] for column in named if column in named[:2] or any(columns[column])]
+    return [list(cells) for cells in zip(*chosen, strict=True)]
+
+
+def _by_place(data: list[Row], named: int | None = None) -> list[list[str]]:
+    """The cells of x, y and perhaps z in each row: its numbers, less a row number. A header names `named` of them."""
+    runs, others = zip(*map(_run_of_numbers, data), strict=True)
+    count = mode(map(len, runs))
+    for row, run, rest in zip(data, runs, others, strict=True):
+        if len(run) != count:
+            raise row.fault(f"has {len(run)} numbers, and other rows have {count}")
+        if "" in rest and row.cells.index(run[0]) != data[0].cells.index(runs[0][0]):
+            raise row.fault("has its numbers in other columns than the first row")
+    if count != named and _counts(first := [run[0] for run in runs]):
+        if count <= 3 and not named:
+            raise data[0].fault("begins with x or with a row number; add a header, such as 'x, y, z' or 'mic, x, y'")
+        _check_order(first, data)
+        runs, count = tuple(run[1:] for run in runs), count - 1
+    if count > 3:
+        raise data[0].fault(
+            f"has {count} numbers, but a microphone has x, y and optionally z; give each microphone a row, name the "
+            "columns in a header, and separate decimal commas with semicolons"
+        )
+    _check_names(data, others, count)
+    return list(runs)
+
+
+def _run_of_numbers(row: Row) -> tuple[list[str], list[str]]:
+    """The longest run of cells that are numbers, and the other cells."""
+    groups = [list(cells) for _, cells in groupby(row.cells, lambda cell: bool(NUMBER.fullmatch(cell)))]
+    run = max((group for group in groups if NUMBER.fullmatch(group[0])), key=len)
+    return run, [cell for group in groups if group is not run for cell in group]
+
+
+def _check_names(data: list[Row], names: Sequence[list[str]], count: int) -> None:
+    """Refuse a number beside the coordinates, unless it counts the rows or is plainly part of a name."""
+    numbers = [_FREE_NUMBER.findall(" ".join(cells)) for cells in names]
+    counting = all(len(found) == 1 for found in numbers) and _counts([found[0] for found in numbers])
+    for row, cells, found in zip(data, names, numbers, strict=True):
+        for cell in filter(None, cells):
+            if not re.search(r"^#?\d+[:)]?$|^[(\[]?[^\W\d]", cell):
+                raise row.fault(f"holds {cell!r}, which is neither a number nor a name")
+        labelled = (count == 3 or row.cells[0].endswith(":")) and not any(map(NUMBER.fullmatch, cells))
+        if found and not (counting or (labelled and all(map(str.isdigit, found)))):
+            raise row.fault(f"holds {found[-1]}, which could be a coordinate; separate all cells alike, under a header")
+
+
+def _counts(cells: Sequence[str]) -> bool:
+    """Whether these cells count the rows from 0 or 1, in any order."""
+    if len(cells) < 2 or not all(re.fullmatch(r"\d+(?:[.,]\d*)?(?:e\+\d+)?", cell) for cell in cells):
+        return False
+    return sorted(map(_value, cells)) in (list(range(len(cells))), list(range(1, len(cells) + 1)))
+
+
+def _value(text: str) -> float:
+    return float(text.replace(",", "."))
+
+
+def _check_order(column: Sequence[str], data: list[Row]) -> None:
+    for row, above, own in zip(data[1:], column, column[1:], strict=False) if _counts(column) else ():
+        if _value(own) < _value(above):
+            raise ValueError(
+                f"line {row.line}: microphone {own} follows {above}; sort the rows in the order of the channels"
+            )
+
+
+def _check_titles(heading: list[Row], header: Row | None, count: int) -> None:
+    """Refuse a title that could be a mistyped microphone, or that announces polar coordinates."""
+    for row in (row for row in heading if not row.comment and row is not header):
+        words = re.findall(r"[^\W\d]{2,}", row.text)
+        numbers = _FREE_NUMBER.findall(row.text)
+        like_a_row = len(numbers) >= count > len(words) - 2 or (
+            len(words) < 2 and any(map(NUMBER.fullmatch, row.cells))
+        )
+        if numbers and (not words or (like_a_row and (not header or header.comment))) and not _DATE.search(row.text):
+            raise row.fault("is not a position; if it is a title, start it with #")
+    if heading and not header and sum(bool(_POLAR & set(_words(cell))) for cell in heading[-1].cells) >= 2:
+        raise ValueError(f"line {heading[-1].line}: these are polar coordinates; give x, y and z")
 
 
 def _words(text: str) -> list[str]:
@@ -53,133 +206,9 @@ def _is_header(row: Row) -> bool:
     return {"x", "y"} <= {_axis(cell) for cell in row.cells}
 
 
-def _cell(row: Row, column: int) -> str:
-    return row.cells[column] if column < len(row.cells) else ""
-
-
-def _width(row: Row) -> int:
-    return max(column for column, cell in enumerate(row.cells, 1) if cell)
-
-
-def _heading_and_data(rows: list[Row]) -> tuple[list[Row], list[Row]]:
-    """The rows above the table's numbers, and one row a microphone."""
-    top = _first_row(rows)
-    heading, body = rows[:top], [row for row in rows[top:] if not row.comment]
-    body = [row for row in body if row.cells not in [above.cells for above in heading]]  # a repeated header
-    while not body[-1].is_data and not re.search(r"\d", body[-1].text):  # a closing remark
-        body.pop()
-    for row in body:
-        if not row.is_data:
-            raise ValueError(f"line {row.line}: {row.text!r} is not a position in plain numbers; start a remark with #")
-    if len(body) > MAX_MICS:
-        raise ValueError(f"lists {len(body)} microphones, and the limit is {MAX_MICS}")
-    if [_axis(row.cells[0]) for row in body[:2]] == ["x", "y"]:
-        raise ValueError(f"line {body[0].line}: x and y are rows; transpose the table, to one row a microphone")
-    return heading, body
-
-
-def _first_row(rows: list[Row]) -> int:
-    """Where the microphones start: below the header and its units, or else at the first row of numbers."""
-    numeric = [i for i, row in enumerate(rows) if row.is_data]
-    if not numeric:
-        raise ValueError("holds no positions: each microphone needs a row with x, y and optionally z")
-    headers = [i for i, row in enumerate(rows[: numeric[-1]]) if _is_header(row) and not (row.is_data or row.comment)]
-    if not headers:
-        return numeric[0]
-    first = next(i for i in numeric if i > headers[0])
-    header = max(i for i in headers if i < first)
-    return next(i for i in range(header + 1, first + 1) if not (rows[i].comment or _only_units(rows[i])))
-
-
 def _only_units(row: Row) -> bool:
     words = set(_words(row.text)) - {"unit", "units"}
     return bool(words) and words <= METRES_PER_UNIT.keys() and not re.search(r"\d", row.text)
-
-
-def _named_columns(header: Row, data: list[Row]) -> list[int]:
-    """The columns of x, y and perhaps z, as the header names them."""
-    axes = [_axis(cell) for cell in header.cells]
-    for axis in "xyz":
-        if axes.count(axis) > 1:
-            raise ValueError(f"line {header.line}: more than one column is named {axis}")
-    columns = [axes.index(axis) for axis in "xyz" if axis in axes]
-    width = max(map(_width, data))
-    if len(header.cells) == width or (len(header.cells) > width > max(columns[:2]) and _lines_up(columns, data)):
-        return [c for c in columns if c in columns[:2] or any(_cell(row, c) for row in data)]
-    # The header does not line up with the cells: it is a sentence, or leaves the row names without a title.
-    found = _unnamed_columns([], data, named=True)
-    if len(found) != len(columns):
-        raise ValueError(f"line {header.line}: names {len(columns)} coordinates, but the rows below hold {len(found)}")
-    return [found[sorted(columns).index(column)] for column in columns]
-
-
-def _lines_up(columns: list[int], data: list[Row]) -> bool:
-    """Whether no number but a row number stands to the left of the columns."""
-    return all(_is_numbering(data, c) or not NUMBER.fullmatch(_cell(data[0], c)) for c in range(min(columns)))
-
-
-def _unnamed_columns(heading: list[Row], data: list[Row], *, named: bool = False) -> list[int]:
-    """The columns of x, y and perhaps z: those that hold numbers, other than row numbers."""
-    numeric = [[c for c, cell in enumerate(row.cells) if NUMBER.fullmatch(cell)] for row in data]
-    columns = max(numeric, key=numeric.count)
-    for row, own in zip(data, numeric, strict=True):
-        if own != columns:
-            raise ValueError(
-                f"line {row.line}: {row.text!r} has {len(own)} numbers, and other rows have {len(columns)}"
-                if len(own) != len(columns)
-                else f"line {row.line}: the numbers in {row.text!r} are not in the same columns as in other rows"
-            )
-    for row in heading:
-        if _could_be_data(row, columns):
-            raise ValueError(f"line {row.line}: {row.text!r} is not a position; if it is a title, start it with #")
-    if heading and sum(bool(_POLAR & set(_words(cell))) for cell in heading[-1].cells) >= 2:
-        raise ValueError(f"line {heading[-1].line}: these are polar coordinates; give x, y and z")
-    if _is_numbering(data, columns[0]):
-        if len(columns) <= 3 and not named:
-            raise ValueError(
-                f"line {data[0].line}: the first column could be x or a row number; add a header, "
-                "such as 'x, y, z' or 'mic, x, y'"
-            )
-        columns = columns[1:]
-    if len(columns) == 2 and re.fullmatch(r"[-+]?\d[\d.,' ]*", _cell(data[0], columns[-1] + 1)):
-        columns.append(columns[-1] + 1)  # a misspelt z, to be reported rather than taken for a name
-    if len(columns) > 3:
-        raise ValueError(
-            f"line {data[0].line}: {len(columns)} numbers in a row, but a microphone has x, y and optionally z; give "
-            "each microphone a row, name the columns in a header, and separate decimal commas with semicolons"
-        )
-    return columns
-
-
-def _could_be_data(row: Row, columns: list[int]) -> bool:
-    """Whether a line above the table is more like a mistyped row of it than like a title."""
-    cells = [_cell(row, column) for column in columns]
-    fits = not row.comment and _width(row) <= columns[-1] + 1 and any(map(NUMBER.fullmatch, cells))
-    return fits and sum(bool(re.search(r"\d", cell)) for cell in cells) >= len(cells) / 2
-
-
-def _is_numbering(data: list[Row], column: int) -> bool:
-    """Whether a column counts the rows from 0 or 1, in any order."""
-    cells = [_cell(row, column) for row in data]
-    if not all(re.fullmatch(r"\d{1,3}(?:[.,]0+(?:e\+00)?)?", cell) for cell in cells):
-        return False
-    numbers = sorted(float(cell.replace(",", ".")) for cell in cells)
-    return len(data) > 1 and numbers[0] <= 1 and numbers == [numbers[0] + i for i in range(len(data))]
-
-
-def _check_labels(data: list[Row], columns: list[int]) -> None:
-    """Refuse rows that their labels show to be out of order, or to be no microphone."""
-    for column in range(min(columns)):
-        if _is_numbering(data, column):
-            for above, row in zip(data, data[1:], strict=False):
-                if float(row.cells[column].replace(",", ".")) < float(above.cells[column].replace(",", ".")):
-                    raise ValueError(
-                        f"line {row.line}: microphone {row.cells[column]} follows {above.cells[column]}; "
-                        "sort the rows in the order of the channels"
-                    )
-        for row in data:
-            if _cell(row, column).lower().rstrip(":") in _NOT_A_MICROPHONE:
-                raise ValueError(f"line {row.line}: {row.cells[column]!r} is not a microphone; remove the row")
 
 
 def _column_unit(name: str) -> str | None:
@@ -206,15 +235,14 @@ def _units(heading: list[Row], header: Row | None, count: int) -> list[str | Non
     return [next(iter(stated.values()), None)] * count
 
 
-def _positions(data: list[Row], columns: list[int], units: list[str | None]) -> tuple[Real, bool]:
+def _positions(data: list[Row], coordinates: list[list[str]], units: list[str | None]) -> tuple[Real, bool]:
     """(mic, 3) in metres, and whether the file states a unit."""
     positions, marks, cell_units = np.zeros((len(data), 3)), set(), set()
     for mic, row in enumerate(data):
-        row_unit = next((cell for cell in row.cells[max(columns) :] if cell in METRES_PER_UNIT), None)
-        for axis, (column, unit) in enumerate(zip(columns, units, strict=True)):
-            cell = _cell(row, column)
+        row_unit = next((cell for cell in row.cells[2:] if cell in METRES_PER_UNIT), None)
+        for axis, (cell, unit) in enumerate(zip(coordinates[mic], units, strict=True)):
             match = NUMBER.fullmatch(cell)
-            if not match or not np.isfinite(value := float(match["value"].replace(",", "."))):
+            if not match or not np.isfinite(value := _value(match["value"])):
                 fault = f"{cell!r}, which is not a finite number" if cell else "missing"
                 raise ValueError(f"line {row.line}: {'xyz'[axis]} is {fault}")
             marks |= set(cell) & set(".,")

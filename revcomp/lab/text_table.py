@@ -1,9 +1,10 @@
-"""Splitting a small table of numbers, as people type it or spreadsheets save it, into rows and cells."""
+"""Splitting a small table of numbers, as people type it or programs save it, into rows and cells."""
 
 import csv
 import json
 import re
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 MAX_BYTES = 200_000
@@ -21,13 +22,17 @@ NUMBER = re.compile(rf"(?P<value>[-+]?(?:(?:\d+(?:[.,]\d+|\.)?|\.\d+)(?:e[-+]?\d
 _COMMENT_MARK = r'(?:#(?![,;\t"]|N/A|[A-Z/0]+[!?])|%|//)'
 _COMMENT_LINE = re.compile(rf'\s*"?{_COMMENT_MARK}+')
 _COMMENT_TAIL = re.compile(rf'\s{_COMMENT_MARK}(?!\d)[^"]*$')
+_LATEX = re.compile(r"\\(?:begin|end)\{.*|\\(?:hline|\w+rule)|\\\\|\$")
+_LIST = re.compile(r"[\[({]\s*[-+.\d][-+.\de]*[,;\s]+[-+.\d]|[\d.][,;\s]+[-+.\de]{1,30}[;\s]*[\])}]")
+_NAME = re.compile(r"^\s*([^,;\t|&:=\"]+[:=]|\d+\))\s+(?=[-+.\d])")  # `Mic 1: `, `left = `, `2) `
+_KEYED = re.compile(r"\bx\s*[=:]\s*(.+?)[,;\s]+y\s*[=:]\s*(.+?)(?:[,;\s]+z\s*[=:]\s*(.+))?$", re.I)
 # A quoted cell or a word, with the unit that may follow it: `x (mm)`, `x / mm`, `x in mm`, `12 mm`.
 _WORD = re.compile(rf'"[^"]*"|\S+(?:\s+(?:/\s*|in\s+)?[(\[]?(?:{UNIT})[)\]]?(?!\S))?', re.I)
 
 
 @dataclass(frozen=True)
 class Row:
-    """A line that is not empty: its number from 1, its text, its cells, and whether it is a comment."""
+    """A row that is not empty: the number and text of its line, its cells, and whether it is a comment."""
 
     line: int
     text: str
@@ -37,8 +42,12 @@ class Row:
     @property
     def is_data(self) -> bool:
         """Whether two numbers stand side by side, as they do not in a title or a header."""
-        numeric = [bool(NUMBER.fullmatch(cell)) for cell in self.cells if cell]
-        return not self.comment and any(a and b for a, b in zip(numeric, numeric[1:], strict=False))
+        pairs = pairwise(filter(None, self.cells))
+        return not self.comment and any(NUMBER.fullmatch(a) and NUMBER.fullmatch(b) for a, b in pairs)
+
+    def fault(self, cause: str) -> ValueError:
+        """The error that refuses this row."""
+        return ValueError(f"line {self.line}: {self.text[:80]!r} {cause}")
 
 
 def read_rows(path: Path) -> list[Row]:
@@ -58,7 +67,7 @@ def read_rows(path: Path) -> list[Row]:
     if any(len(line) > 10_000 for line in lines):
         raise ValueError("a line has over 10000 characters, so this is not a table of positions")
     # Of equally good separators the first wins: a comma may be a decimal mark, and a space part of a name.
-    tables = [_split(lines, separator) for separator in ";\t|, "]
+    tables = [_split(lines, separator) for separator in ";\t|&, "]
     return max(tables, key=lambda rows: sum(row.is_data and not _runs_together(row) for row in rows))
 
 
@@ -66,15 +75,35 @@ def _split(lines: list[str], separator: str) -> list[Row]:
     rows = []
     for number, line in enumerate(lines, 1):
         comment = _COMMENT_LINE.match(line)
-        text = line[comment.end() :] if comment else _COMMENT_TAIL.sub("", line)
-        if separator == " ":
-            cells = _WORD.findall(text)
-        else:
-            cells = next(csv.reader([text], delimiter=separator, skipinitialspace=True))
-        cells = [cell.strip().strip("\"'").strip() for cell in cells]
-        if any(cell.strip(",;|-=: ") for cell in cells):
-            rows.append(Row(number, line.strip(), cells, bool(comment)))
+        for text in [line[comment.end() :]] if comment else _unwrap(_COMMENT_TAIL.sub("", line)):
+            cells = _cells(text, separator)
+            if any(cell.strip(",;|-=:[](){} ") for cell in cells):
+                rows.append(Row(number, line.strip(), cells, bool(comment)))
     return rows
+
+
+def _unwrap(line: str) -> list[str]:
+    """The rows in a line, without the markup of LaTeX or the brackets of a list in Python, JSON or MATLAB."""
+    line = _LATEX.sub("", line)
+    if not _LIST.search(line):
+        return [line]
+    rows = re.split(r"[\])}]\s*,|[\])}]\s*(?=[\[({])" + ("|;" if re.search(r"[\[\]]", line) else ""), line)
+    # What stands before the opening brackets is the row's name.
+    parts = [re.split(r"[\[({]", row) for row in rows]
+    names = [re.sub(r'[-:=",]', " ", " ".join(part[:-1])).strip() for part in parts]
+    numbers = [re.sub(r"[\])}\s]+$", "", part[-1]).strip() for part in parts]
+    return [f"{name}: {row}" if name else row for name, row in zip(names, numbers, strict=True)]
+
+
+def _cells(text: str, separator: str) -> list[str]:
+    text = text if separator == ";" else text.rstrip("; ")
+    text = _KEYED.sub(lambda keyed: separator.join(f'"{value}"' for value in keyed.groups() if value), text)
+    text = _NAME.sub(lambda name: f'"{name[1]}"{separator}', text)
+    if separator == " ":
+        cells = _WORD.findall(text)
+    else:
+        cells = next(csv.reader([text], delimiter=separator, skipinitialspace=True))
+    return [cell.strip().strip("\"'").strip() for cell in cells]
 
 
 def _runs_together(row: Row) -> bool:

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -38,6 +39,39 @@ FORMS = [
     "x,y,unit\n100,0,mm\n-5,2,cm\n0,-0.1,m\n",
     "100 mm 0\n-5cm 2cm\n0 -0.1 m\n",
     "| x | y |\n|---|---|\n| 0.1 | 0 |\n| -0.05 | 0.02 |\n| 0 | -0.1 |\n",
+    "Mic 1: 0.1, 0, 0\nMic 2: -0.05, 0.02, 0\nMic 3: 0, -0.1, 0\n",
+    "Mic 1: 0.1 0\nMic 2: -0.05 0.02\nMic 3: 0 -0.1\n",
+    "left = 0.1, 0\nright = -0.05, 0.02\nrear = 0, -0.1\n",
+    "1) 0.1, 0, 0\n2) -0.05, 0.02, 0\n3) 0, -0.1, 0\n",
+    "Mic 1 (0.1, 0, 0)\nMic 2 (-0.05, 0.02, 0)\nMic 3 (0, -0.1, 0)\n",
+    "DPA 4060,0.1,0,0\nDPA 4061,-0.05,0.02,0\nECM8000,0,-0.1,0\n",
+    "(0,1; 0)\n(-0,05; 0,02)\n(0; -0,1)\n",
+    "x=0.1 y=0 z=0\nx=-0.05 y=0.02 z=0\nx=0 y=-0.1 z=0\n",
+    "M1: x = 100 mm, y = 0 mm\nM2: x = -50 mm, y = 20 mm\nM3: x = 0 mm, y = -100 mm\n",
+    "pos = [0.1 0 0;\n-0.05 0.02 0;\n0 -0.1 0];\n",
+    "pos = [0.1, 0; -0.05, 0.02; 0, -0.1];",
+    "pos = [\n  0.1, 0, 0;\n  -0.05, 0.02, 0;\n  0, -0.1, 0;\n];\n",
+    "pos =\n\n    0.1000         0\n   -0.0500    0.0200\n         0   -0.1000\n",
+    "[[0.1, 0, 0], [-0.05, 0.02, 0], [0, -0.1, 0]]",
+    '{"mics": [[0.1, 0], [-0.05, 0.02], [0, -0.1]]}',
+    "mics = np.array([\n    (0.1, 0),  # front\n    (-0.05, 0.02),\n    (0, -0.1),\n])\n",
+    "mics:\n  - [0.1, 0]\n  - [-0.05, 0.02]\n  - [0, -0.1]\n",
+    "\\begin{tabular}{rr}\n$x$ (cm) & $y$ (cm) \\\\ \\hline\n10 & 0 \\\\\n$-5$ & 2 \\\\\n0 & -10\n\\end{tabular}\n",
+    "0,1\n0.1,0.0\n-0.05,0.02\n0.0,-0.1\n",
+    "10,0\n-5,2\n0,-10\nAll in cm\n",
+    str(np.array(POSITIONS)),
+    repr(np.array(POSITIONS)),
+    *(
+        text
+        for frame in (pd.DataFrame(POSITIONS, dtype=float), pd.DataFrame(POSITIONS, columns=list("xyz")))
+        for text in (
+            frame.to_csv(),
+            frame.to_csv(index=False),
+            frame.to_csv(header=False),
+            str(frame),
+            frame.to_latex(),
+        )
+    ),
 ]
 
 
@@ -84,10 +118,10 @@ def test_any_table_comes_back(path, centimetres, marks, header, index):
         ("x (m),y (m)\n0,0\n100,0\n", "100 m apart"),
         ("x (mm),y (mm)\n0,0\n0.1,0\n", "0.1 mm apart; is the unit right"),
         ("0.1,0\n0,0\n\n0.10,0\n", "lines 1 and 4: two microphones are at the same place"),
-        ("1,0.1,0\n2,0,0.1\n", "line 1: the first column could be x or a row number"),
-        ("0,1,0,2,0,3\n0,2,0,1,0,3\n", "line 1: 6 numbers in a row"),
-        ("1,0.1\n2,0.2\n", "line 1: the first column could be x or a row number"),
-        ("mic,x,y\n1,0.1,\n2,0.2,\n", "line 1: names 2 coordinates, but the rows below hold 1"),
+        ("1,0.1,0\n2,0,0.1\n", "line 1: .* begins with x or with a row number"),
+        ("0,1,0,2,0,3\n0,2,0,1,0,3\n", "line 1: .* has 6 numbers"),
+        ("1,0.1\n2,0.2\n", "line 1: .* begins with x or with a row number"),
+        ("mic,x,y\n1,0.1,\n2,0.2,\n", "line 2: y is missing"),
         ("#DIV/0!,0,0\n0.1,0,0\n0.2,0,0\n", "line 1: .* has 2 numbers"),
         ("x 0 0.1\ny 0 0\n", "line 1: x and y are rows"),
         ("0,0,0\n0.1,0\n0.2,0,0\n", "line 2: .* has 2 numbers, and other rows have 3"),
@@ -105,6 +139,18 @@ def test_any_table_comes_back(path, centimetres, marks, header, index):
         ("mic,x,y\n2,0,0\n1,0.1,0\n", "line 3: microphone 1 follows 2"),
         ("a,0,0.1\nb,0.1,0\nTotal,0.1,0.1\n", "line 3: 'Total' is not a microphone"),
         ("radius,azimuth\n0.1,0\n0.1,1.57\n", "line 1: these are polar"),
+        ("0,1\n0.05,0\n0,0.05\n", "line 1: .* a microphone or the numbers of the columns"),
+        ("A 0.05, 0.01, 0\nB -0.02, 0.04, 0\n", "line 1: .* holds 0.05, which could be a coordinate"),
+        ("in mm\nA 50, 10, 0\nB 20, 40, 0\n", "line 2: .* holds 50, which could be a coordinate"),
+        ("0.05, 0.01, 0.02 left\n0, 0.04, 0.01 right\n", "line 1: .* holds '0.02 left'"),
+        ("- 0.05 0.01\n0.05 0.02\n", "line 1: .* holds '-'"),
+        ("0.05 0 0\n0,0.05,0\n0.1,0,0\n", "line 1: .* not a position"),
+        ("1.0e-02 *\n0.5 0 0\n0 0.5 0\n", "line 1: .* not a position"),
+        ("pos = [1 0 0; 0 1 0] / 100", "line 1: "),
+        ("pos = [0.1 0 0.2; 0 0.1 0]'", "line 1: "),
+        ("# positions x y\n0.1 0 0\n0.2 0.1 0\n", "line 1: .* names 2 coordinates, but the rows below hold 3"),
+        ("0.1,0\nx,y\n0.2,0\n0.3,0\n", "line 1: .* not a position"),
+        (",0.1,0\n0.2,0,\n", "line 2: .* in other columns"),
         ("x,y,x\n0,0,0\n0.1,0,0\n", "line 1: more than one column is named x"),
     ],
     ids=lambda value: value[:30],
