@@ -17,6 +17,7 @@ Sex = Literal["female", "male", "unknown"]
 
 DATA_VARIABLE = "REVCOMP_DATA"
 MIN_UTTERANCE_S = 0.25
+RETRIES = 3
 
 _VCTK_FEMALE = ("p228", "p230", "p233", "p236", "p244")
 # The sexes alternate, so that the first few speakers hold both.
@@ -78,7 +79,7 @@ def fetch(collection: Literal["reverb", "speech", "recordings"]) -> list[Path]:
     If the variable REVCOMP_DATA names a folder, they are taken from there, and nothing is downloaded or written.
     Otherwise missing or damaged files are downloaded into the user's cache folder.
     """
-    store = pooch.create(path=pooch.os_cache("revcomp"), base_url="")
+    store = pooch.create(path=pooch.os_cache("revcomp"), base_url="", retry_if_failed=RETRIES)
     store.load_registry(resources.folder("data") / "registry.txt")
     names = sorted(name for name in store.registry if name.startswith(f"{collection}/"))
     if not names:
@@ -108,7 +109,7 @@ def _download(store: pooch.Pooch, name: str) -> Path:
     remedy = f"try again, or set {DATA_VARIABLE} to a folder that holds the data"
     try:
         return Path(store.fetch(name))
-    except ValueError as error:
-        raise ValueError(f"{source} arrived damaged: its SHA-256 is not the registered one; {remedy}") from error
-    except OSError as error:  # the errors of `requests` are among these
+    except (ValueError, OSError) as error:  # the errors of `requests` are among these
+        if "does not match the known hash" in str(error):  # pooch has no class for this error
+            raise ValueError(f"{source} arrived damaged: its SHA-256 is not the registered one; {remedy}") from error
         raise ValueError(f"cannot download {source}: {error}; {remedy}") from error

@@ -16,11 +16,13 @@ FILES = {"reverb/a.wav": b"first response", "reverb/b.wav": b"second response"}
 @pytest.fixture
 def server(tmp_path, monkeypatch):
     """A loopback server, and a registry that names no other address."""
-    state = SimpleNamespace(files=dict(FILES), requests=[], cache=tmp_path / "cache")
+    state = SimpleNamespace(files=dict(FILES), requests=[], outages=0, cache=tmp_path / "cache")
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             state.requests.append(self.path[1:])
+            if len(state.requests) <= state.outages:
+                return self.send_error(503)
             self.send_response(200 if self.path[1:] in state.files else 404)
             self.end_headers()
             self.wfile.write(state.files.get(self.path[1:], b""))
@@ -31,6 +33,7 @@ def server(tmp_path, monkeypatch):
         (tmp_path / "registry.txt").write_text("\n".join(lines))
         monkeypatch.setattr(resources, "folder", lambda name: tmp_path)
         monkeypatch.setattr(pooch, "os_cache", lambda name: state.cache)
+        monkeypatch.setattr(pooch.core, "time", SimpleNamespace(sleep=lambda seconds: None))
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         monkeypatch.delenv("REVCOMP_DATA", raising=False)
         threading.Thread(target=http.serve_forever, args=(0.01,), daemon=True).start()
@@ -52,6 +55,17 @@ def test_a_corrupt_download_is_refused_and_not_kept(server):
     with pytest.raises(ValueError, match="reverb/b.wav from http.* arrived damaged"):
         corpus.fetch("reverb")
     assert [path.name for path in (server.cache / "reverb").iterdir()] == ["a.wav"]
+
+
+def test_a_download_outlasts_a_short_outage(server):
+    server.outages = 2
+    assert [path.read_bytes() for path in corpus.fetch("reverb")] == list(FILES.values())
+
+
+def test_only_a_bad_hash_is_reported_as_one(server, tmp_path):
+    (tmp_path / "registry.txt").write_text(f"reverb/a.wav {'0' * 64} htp://127.0.0.1/a.wav", encoding="utf-8")
+    with pytest.raises(ValueError, match="cannot download reverb/a.wav .*protocol"):
+        corpus.fetch("reverb")
 
 
 def test_a_file_missing_from_the_server_is_named(server):
