@@ -29,7 +29,7 @@ def set_up(extras: str) -> None:
     """Install what is missing. A note in .venv says what is there, so that the next start is immediate."""
     recipe = bytes(ROOT) + (ROOT / "requirements.lock").read_bytes() + (ROOT / "pyproject.toml").read_bytes()
     wanted, note = hashlib.sha256(recipe).hexdigest() + extras, VENV / "installed.txt"
-    if note.exists() and note.read_text().startswith(wanted):
+    if note.exists() and note.read_text(encoding="utf-8").startswith(wanted):
         return
     print("Installing into .venv; this takes a few minutes, once.", flush=True)
     install = [PYTHON, "-m", "pip", "install", "--quiet", "--constraint", "requirements.lock", "--editable"]
@@ -39,10 +39,11 @@ def set_up(extras: str) -> None:
     if subprocess.run([*install, ".[pesq]"], cwd=ROOT, capture_output=True).returncode:
         print("PESQ could not be built: it needs a C compiler. All else runs, and PESQ is labelled as missing.")
         print(f'To add it later: {PYTHON} -m pip install -e ".[pesq]"', flush=True)
-    note.write_text(wanted)
+    note.write_text(wanted, encoding="utf-8")
 
 
 def main() -> int:
+    sys.stdout.reconfigure(errors="backslashreplace")  # redirected on Windows, it may lack a letter of a path
     task, *options = sys.argv[1:] or [""]
     if task not in TASKS:
         print(__doc__)

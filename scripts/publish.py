@@ -141,4 +141,5 @@ def main() -> int:
 
 
 if __name__ == "__main__":
+    sys.stdout.reconfigure(errors="backslashreplace")  # redirected on Windows, it may lack a letter of a name
     sys.exit(main())

@@ -40,14 +40,24 @@ def test_a_wheel_built_from_the_sdist_carries_all_that_the_notebooks_need(tmp_pa
     assert cells and not any(cell.get("outputs") for cell in cells)
 
 
+def required(lines, platform):
+    return [one for one in map(Requirement, lines) if not one.marker or one.marker.evaluate(platform)]
+
+
 def test_the_lock_pins_every_dependency_and_names_no_place():
-    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    lines = [line for line in (ROOT / "requirements.lock").read_text().splitlines() if not line.startswith("#")]
-    pins = [re.fullmatch(r"([\w.-]+)==([\w.]+)( ;.*)?", line) for line in lines]
-    assert all(pins)
-    locked = {canonicalize_name(pin[1]): pin[2] for pin in pins}
-    for wanted in map(Requirement, project["dependencies"] + project["optional-dependencies"]["test"]):
-        assert locked[canonicalize_name(wanted.name)] in wanted.specifier
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    lines = [
+        line
+        for line in (ROOT / "requirements.lock").read_text(encoding="utf-8").splitlines()
+        if not line.startswith("#")
+    ]
+    assert all(re.fullmatch(r"[\w.-]+==[\w.]+( ;.*)?", line) for line in lines)
+    for system, machine in [("linux", "x86_64"), ("darwin", "arm64"), ("darwin", "x86_64"), ("win32", "AMD64")]:
+        platform = {"sys_platform": system, "platform_machine": machine}
+        locked = {canonicalize_name(pin.name): str(pin.specifier)[2:] for pin in required(lines, platform)}
+        for wanted in required(project["dependencies"] + project["optional-dependencies"]["test"], platform):
+            assert locked[canonicalize_name(wanted.name)] in wanted.specifier
+        assert locked["numba"].startswith("0.62.") == ((system, machine) == ("darwin", "x86_64"))
 
 
 def scores(error=1.0, seconds=1.0):
@@ -76,7 +86,7 @@ def finished(tmp_path):
 def test_publishing_strips_the_machine_and_checking_ignores_timings(finished):
     root, folder, record = finished
     publish.publish(folder, publish.publishable(folder, []), root)
-    text = (root / "notebooks" / "01_toy.ipynb").read_text()
+    text = (root / "notebooks" / "01_toy.ipynb").read_text(encoding="utf-8")
     assert "runs/paper/data" in text and not re.search("/tmp|/usr|duration|injected", text)
     for dataset, agrees in [
         (scores(seconds=2.0), True),
@@ -108,4 +118,4 @@ def test_publishing_never_undoes_an_edit(finished):
     edited = write_notebook(root / "notebooks" / "01_toy.ipynb", "", "print('edited')")
     with pytest.raises(ValueError, match="has changed since the run"):
         publish.publish(folder, [record], root)
-    assert "edited" in edited.read_text() and not (root / "data").exists()
+    assert "edited" in edited.read_text(encoding="utf-8") and not (root / "data").exists()

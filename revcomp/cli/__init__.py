@@ -1,5 +1,6 @@
 """The `revcomp` command. Each subcommand has a module here, which parses arguments and prints messages."""
 
+import io
 import sys
 from collections.abc import Sequence
 
@@ -29,6 +30,8 @@ app.command(explore)
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command line and return its exit status: 1 for bad input or failed work, 2 for bad usage."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # redirected on Windows, it has no Δ
     try:
         return app(arguments, exit_on_error=False) or 0
     except CycloptsError:  # cyclopts has printed it

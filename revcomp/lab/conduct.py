@@ -10,14 +10,14 @@ from .scenes import Scene
 
 
 def real_time_factor(scene: Scene, method: Method, repeats: int = 2) -> float:
-    """Processor seconds for each second of sound, from spectrum and model to PSD: the best of some warm calls."""
+    """Seconds taken for each second of sound, from spectrum and model to PSD: the best of some warm calls."""
     method(scene.spectrum[..., :16], scene.model)
     seconds = []
     for _ in range(repeats):
         model = replace(scene.model)  # a new object, so that no set-up is remembered
-        start = time.process_time()
+        start = time.perf_counter()  # the clock of CPU time ticks at 16 ms on Windows
         method(scene.spectrum, model)
-        seconds.append(time.process_time() - start)
+        seconds.append(time.perf_counter() - start)
     return min(seconds) / (scene.spectrum.shape[2] * scene.stft.hop_s)
 
 
