@@ -12,11 +12,12 @@ _MEANINGS = {
     "cd_lpc": "LPC cepstral distance in dB, lower is better",
     "llr": "log-likelihood ratio, lower is better",
     "fwsegsnr": "frequency-weighted segmental SNR in dB, higher is better",
-    "pesq": "wide-band PESQ, higher is better",
+    "pesq": "{band}-band PESQ, higher is better",
     "stoi": "intelligibility, higher is better",
     "srmr": "speech-to-reverberation modulation energy ratio, higher is better",
     "srmr_norm": "normalised SRMR, higher is better",
 }
+_PESQ_KEYS = {"narrow": "pesq_nb", "wide": "pesq_wb"}
 
 
 def score(
@@ -30,7 +31,7 @@ def score(
 ) -> None:
     """Measure the quality of a speech recording.
 
-    What was done to the signals, and why a measure has no value, is printed on standard error.
+    The length that was read, what was done to the signals, and why a measure has no value go to standard error.
 
     Parameters
     ----------
@@ -39,7 +40,8 @@ def score(
     reference
         The clean speech. Without it, only SRMR can be measured.
     json
-        Print one JSON object, with null for a measure that has no value.
+        Print one JSON object, with null for a measure that has no value. `pesq` is repeated under the name of its
+        band, `pesq_wb` or `pesq_nb`.
     channel
         The channel to score, counted from 0. By default, the first that is not silent.
     align
@@ -54,7 +56,8 @@ def score(
         names = ", ".join(name for name, why in scores.reasons.items() if why == reason)
         print(f"no value for {names}: {reason}", file=sys.stderr)
     if json:
-        print(dumps(scores, allow_nan=False))
+        print(dumps(scores | {_PESQ_KEYS[scores.pesq_band]: scores["pesq"]}, allow_nan=False))
         return
     for name, value in scores.items():
-        print(f"{name:<9} {'-' if value is None else f'{value:.3f}':>7}  {_MEANINGS[name]}")
+        meaning = _MEANINGS[name].format(band=scores.pesq_band)
+        print(f"{name:<9} {'-' if value is None else f'{value:.3f}':>7}  {meaning}")

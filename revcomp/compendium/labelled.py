@@ -27,6 +27,7 @@ _MEANINGS = {
     "sdi": "speech distortion index, Eq. (68)",
     "delta_cd": "fall of the REVERB cepstral distance",
     "delta_cd_lpc": "fall of the LPC cepstral distance",
+    "pesq": "wide-band PESQ",
     "delta_pesq": "rise of wide-band PESQ",
     "delta_stoi": "rise of STOI",
     "delta_srmr_norm": "rise of the normalised SRMR",

@@ -12,7 +12,7 @@ MEASURES = {
     "rms_db": ("RMS error (dB)", ".2f", -1),
     "ir_db": ("IR (dB)", ".1f", 1),
     "sdi": ("SDI", ".3f", -1),
-    "delta_pesq": ("ΔPESQ", ".2f", 1),
+    "delta_pesq": ("ΔPESQ (WB)", ".2f", 1),
     "delta_stoi": ("ΔSTOI", ".3f", 1),
 }
 

@@ -19,7 +19,8 @@ from ..algorithms.estimators import INFO
 
 STYLE = Path(__file__).with_name("revcomp.mplstyle")
 COLUMN_WIDTH_IN = 3.5
-GAINS = {"delta_cd_lpc": "ΔCD (dB)", "delta_pesq": "ΔPESQ", "delta_srmr_norm": "ΔSRMR"}  # the panels of Braun's Fig. 10
+# The panels of Braun's Fig. 10. WB is wide-band: the experiments run at 16 kHz.
+GAINS = {"delta_cd_lpc": "ΔCD (dB)", "delta_pesq": "ΔPESQ (WB)", "delta_srmr_norm": "ΔSRMR"}
 
 # Paul Tol's and Okabe and Ito's colours, a hue for each family. No two entries share a marker, so grey prints work.
 _LOOKS = {

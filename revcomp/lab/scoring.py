@@ -12,7 +12,7 @@ from ..algorithms.faults import FAINT
 from .alignment import EXCERPT_S, find_delay
 from .audio import open_audio, read_block, resample
 from .files import PathLike
-from .measures import QUALITY, quality_with_reasons
+from .measures import QUALITY, pesq_band, quality_with_reasons
 from .measures.perceptual import PESQ_PIECE_S, STOI_PIECE_S
 from .measures.signals import MAX_RATE, MIN_RATE
 from .measures.suite import NON_INTRUSIVE, check_names
@@ -24,10 +24,14 @@ _BLOCK = 2**16
 
 
 class Scores(dict[str, float | None]):
-    """Each measure's value, or None. `reasons` explains every None, and `notes` says what was done to the signals."""
+    """Each measure's value, or None. `reasons` explains every None, and `notes` says what was done to the signals.
 
-    def __init__(self) -> None:
+    `pesq_band` is "narrow" or "wide".
+    """
+
+    def __init__(self, rate: int) -> None:
         super().__init__()
+        self.pesq_band = pesq_band(rate)
         self.reasons: dict[str, str] = {}
         self.notes: list[str] = []
 
@@ -122,9 +126,9 @@ def _from_file(path: PathLike) -> _Recording:
 def _score(
     degraded: _Recording, reference: _Recording | None, channel: int | None, align: bool, names: Iterable[str]
 ) -> Scores:
-    names, scores = check_names(names), Scores()
     # Narrow-band speech stays at its rate: upsampled, its empty band would dominate the spectral measures.
     rate = min(SCORING_RATE, reference.rate if reference else degraded.rate)
+    names, scores = check_names(names), Scores(rate)
     if rate < SCORING_RATE:
         scores.notes.append(f"scored at {rate} Hz, so the values do not compare with those of wide-band speech")
     test, channel = _one_channel(degraded, channel, rate, scores.notes)
@@ -136,6 +140,8 @@ def _score(
         pair_values, pair_reasons = quality_with_reasons(clean, test, rate, intrusive)
         values |= pair_values
         scores.reasons = pair_reasons | {name: why for name, why in scores.reasons.items() if name in NON_INTRUSIVE}
+        if "pesq" in intrusive and "pesq" not in pair_reasons:
+            scores.notes.append(f"pesq is {scores.pesq_band}-band PESQ")
         for name, limit_s in (("pesq", PESQ_PIECE_S), ("stoi", STOI_PIECE_S)):
             if name in intrusive and name not in pair_reasons and len(clean) > limit_s * rate:
                 scores.notes.append(f"{name} is the mean over segments of at most {limit_s:g} s, cut at pauses")
@@ -153,6 +159,7 @@ def _one_channel(recording: _Recording, wanted: int | None, rate: int, notes: li
         powers = recording.powers()
         channel = int(np.argmax(powers > FAINT * powers.max()))
     signal = recording.read(channel)
+    notes.append(f"{name}: read {len(signal) / recording.rate:.2f} s")
     if signal.min() == signal.max():  # resampling would give a constant offset two edges, and these a score
         return np.zeros(-(-len(signal) * rate // recording.rate)), channel
     if count > 1:

@@ -20,7 +20,7 @@ def noisy(signal):
 
 
 def nulls(scores):
-    return {name for name, value in scores.items() if value is None} - UNAVAILABLE
+    return {name for name, value in scores.items() if value is None} - UNAVAILABLE - {"pesq_wb", "pesq_nb"}
 
 
 @pytest.fixture
@@ -35,7 +35,7 @@ def score(tmp_path, capsys):
         assert main(["score", str(tmp_path / "degraded.wav"), "--json", *options]) == 0
         out, err = capsys.readouterr()
         scores = json.loads(out)
-        assert list(scores) == ["cd", "cd_lpc", "llr", "fwsegsnr", "pesq", "stoi", "srmr", "srmr_norm"]
+        assert list(scores)[:8] == ["cd", "cd_lpc", "llr", "fwsegsnr", "pesq", "stoi", "srmr", "srmr_norm"]
         return scores, err
 
     return run
@@ -103,6 +103,25 @@ def test_narrow_band_speech_keeps_its_rate(score):
     scores, err = score(noisy(clean), clean, rates=(8000, 8000))
     assert scores["llr"] == measures.llr(clean, noisy(clean), 8000)
     assert not nulls(scores) and "scored at 8000 Hz" in err
+
+
+@pytest.mark.skipif(not measures.pesq_available(), reason="needs the pesq extra")
+@pytest.mark.parametrize(("rate", "mode", "band"), [(8000, "nb", "narrow"), (16000, "wb", "wide")])
+def test_pesq_has_the_band_of_the_rate_and_names_it(score, tmp_path, capsys, rate, mode, band):
+    import pesq
+
+    clean = resample(SPEECH, RATE, rate)
+    scores, err = score(noisy(clean), clean, rates=(rate, rate))
+    assert scores["pesq"] == pytest.approx(pesq.pesq(rate, clean, noisy(clean), mode), abs=1e-4)
+    assert dict(list(scores.items())[8:]) == {f"pesq_{mode}": scores["pesq"]} and f"{band}-band PESQ" in err
+    assert scoring.score(noisy(clean), rate, reference=clean, names="pesq").pesq_band == band
+    assert main(["score", str(tmp_path / "degraded.wav"), "--reference", str(tmp_path / "clean.wav")]) == 0
+    assert f"{scores['pesq']:.3f}  {band}-band PESQ" in capsys.readouterr().out
+
+
+def test_the_length_read_from_each_file_is_printed(score):
+    _, err = score(SPEECH[:24000], SPEECH)
+    assert "degraded.wav: read 1.50 s" in err and "clean.wav: read 2.00 s" in err
 
 
 def test_a_late_and_longer_copy_is_aligned_and_cut(score):

@@ -81,7 +81,7 @@ def test_the_leaderboard_pairs_its_comparisons_and_names_ties():
         [1, "equal", "first", "no"],
         [3, "worse", "", "yes"],
     ]
-    assert set(table["ΔPESQ"]) == {"not measured"}
+    assert set(table["ΔPESQ (WB)"]) == {"not measured"}
     assert leaderboard.winners(results).best.tolist()[:2] == ["first", "worse"]
     alone = leaderboard.leaderboard(results.isel(trial=[0]))
     assert alone["rank"].tolist() == [1, 2, 3] and not alone["error tied with"].any()

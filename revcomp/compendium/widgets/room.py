@@ -28,7 +28,7 @@ from .panel import Panel, View, figures
 
 DURATION_S = 3.0
 _RATE = BRAUN_STFT.rate
-_MEASURES = {"cd": "CD (dB) ↓", "pesq": "PESQ ↑", "stoi": "STOI ↑", "srmr_norm": "SRMR ↑"}
+_MEASURES = {"cd": "CD (dB) ↓", "pesq": "PESQ (WB) ↑", "stoi": "STOI ↑", "srmr_norm": "SRMR ↑"}
 
 _room = lru_cache(maxsize=32)(simulated_room)
 

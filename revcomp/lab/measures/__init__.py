@@ -5,7 +5,7 @@ A single measure raises `Unmeasurable`, a ValueError, where it is undefined. `qu
 
 from .loss import speech_loss
 from .modulation import srmr, srmr_norm
-from .perceptual import pesq, pesq_available, stoi
+from .perceptual import pesq, pesq_available, pesq_band, stoi
 from .prediction import cd_lpc, llr
 from .psd_error import ErrorStatistics, error_statistics, log_error_db
 from .segmental import ACTIVE_RANGE_DB, interference_reduction, speech_distortion, voice_activity
@@ -27,6 +27,7 @@ __all__ = [
     "log_error_db",
     "pesq",
     "pesq_available",
+    "pesq_band",
     "quality",
     "quality_with_reasons",
     "speech_distortion",

@@ -1,4 +1,4 @@
-"""STOI and wide-band PESQ from their libraries, kept from the inputs on which those crash or invent a value."""
+"""STOI and PESQ from their libraries, kept from the inputs on which those crash or invent a value."""
 
 import warnings
 from collections.abc import Callable
@@ -12,7 +12,7 @@ from ..audio import resample
 from .segmental import SEGMENT_S, segment_energy, segment_size, voice_activity
 from .signals import Unmeasurable, as_pair, check_rate
 
-PESQ_RATE = 16000
+PESQ_RATES = {"narrow": 8000, "wide": 16000}
 # The PESQ program has room for 50 utterances and writes past it unchecked. An utterance and the pause after it take
 # it at least 0.38 s, so 17 s cannot hold too many.
 PESQ_PIECE_S = 17.0
@@ -31,16 +31,22 @@ def pesq_available() -> bool:
     return find_spec("pesq") is not None
 
 
-def pesq(reference: ArrayLike, degraded: ArrayLike, rate: int) -> float:
-    """Wide-band PESQ (ITU-T P.862.2) at 16 kHz, from 1.0 to 4.6. Higher is better.
+def pesq_band(rate: int) -> str:
+    """The band that `pesq` uses for signals at this rate: "narrow" below 16 kHz, else "wide"."""
+    return "narrow" if rate < PESQ_RATES["wide"] else "wide"
 
-    Signals longer than `PESQ_PIECE_S` are scored in pieces.
+
+def pesq(reference: ArrayLike, degraded: ArrayLike, rate: int) -> float:
+    """PESQ, from 1.0 to 4.6: wide-band (ITU-T P.862.2), or narrow-band (P.862.1) below 16 kHz. Higher is better.
+
+    The two bands' values do not compare. Signals longer than `PESQ_PIECE_S` are scored in pieces.
     """
     if not pesq_available():
         raise Unmeasurable("the optional package is not installed; `pip install pesq` needs a C compiler")
     pair = as_pair(reference, degraded, rate, round(_PESQ_MIN_S * check_rate(rate)))
-    clean, test = (resample(signal, rate, PESQ_RATE) for signal in pair)
-    return _in_pieces(_pesq, clean, test, PESQ_RATE, PESQ_PIECE_S)
+    own_rate = PESQ_RATES[pesq_band(rate)]
+    clean, test = (resample(signal, rate, own_rate) for signal in pair)
+    return _in_pieces(_pesq, clean, test, own_rate, PESQ_PIECE_S)
 
 
 def stoi(reference: ArrayLike, degraded: ArrayLike, rate: int) -> float:
@@ -58,7 +64,7 @@ def _pesq(clean: Real, test: Real, rate: int) -> float:
     if not test.any():
         raise Unmeasurable("the degraded signal is silent")
     try:
-        return float(library.pesq(rate, clean, test, "wb"))
+        return float(library.pesq(rate, clean, test, "wb" if pesq_band(rate) == "wide" else "nb"))
     except library.NoUtterancesError:
         raise _NoSpeech("PESQ finds no utterance in the reference") from None
     except (library.PesqError, ValueError) as error:
