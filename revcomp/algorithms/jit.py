@@ -1,9 +1,16 @@
 """The one way in which the package compiles a loop."""
 
+import ast
+import hashlib
+import inspect
 from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numba
+from numba.core.caching import FunctionCache
 
 
 def kernel(**options: Any) -> Callable[[Callable[..., Any]], Any]:
@@ -13,9 +20,41 @@ def kernel(**options: Any) -> Callable[[Callable[..., Any]], Any]:
     """
 
     def decorate(function: Callable[..., Any]) -> Any:
-        try:
-            return numba.njit(cache=True, **options)(function)
-        except RuntimeError:  # "cannot cache function: no locator available"
-            return numba.njit(**options)(function)
+        compiled: Any = numba.njit(**options)(function)
+        with suppress(RuntimeError):  # "cannot cache function: no locator available"
+            compiled._cache = _MachineCode(function)
+        return compiled
 
     return decorate
+
+
+class _MachineCode(FunctionCache):
+    """numba's cache watches a kernel's own file only, but functions and constants from others are compiled in too."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        self.sources = source_digest(Path(inspect.getfile(function)))
+
+    def _index_key(self, sig: Any, codegen: Any) -> Any:
+        return super()._index_key(sig, codegen), self.sources
+
+
+def source_digest(module: Path, read: Callable[[Path], bytes] = Path.read_bytes) -> str:
+    """One hash of a module's text and of all that it reaches by relative imports."""
+    files, digest = [module], hashlib.sha256()
+    for file in files:  # grows as it is read
+        text = read(file)
+        digest.update(hashlib.sha256(text).digest())
+        files += [other for other in _imported(file, text) if other not in files]
+    return digest.hexdigest()
+
+
+@cache
+def _imported(file: Path, text: bytes) -> list[Path]:
+    found = set()
+    for node in ast.walk(ast.parse(text)):
+        if isinstance(node, ast.ImportFrom) and node.level:
+            origin = file.parents[node.level - 1].joinpath(*(node.module or "").split("."))
+            for stem in (origin, *(origin / alias.name for alias in node.names)):
+                found |= {stem.with_suffix(".py"), stem / "__init__.py"}
+    return sorted(path for path in found if path.is_file())
