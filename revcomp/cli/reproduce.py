@@ -39,28 +39,25 @@ def reproduce(
     jobs
         The most cores to use; all by default.
     """
-    from ..compendium import report, runner
+    from ..compendium import runner
+    from ..compendium.records import locked
 
     check_jobs(jobs)
     planned = runner.plan(notebook, profile=profile, out=out, pairs=parameter, estimators=estimator)
     folder, console = planned[0].folder, plain_console()
-    console.print(f"Running the {planned[0].values['profile']} profile into {shown(folder)}")
     width = max(len(job.notebook.name) for job in planned)
     records = []
-    for number, job in enumerate(planned, 1):
-        name, started = (
-            f"[{number:{len(str(len(planned)))}}/{len(planned)}] {job.notebook.name:{width}}",
-            time.monotonic(),
-        )
-        try:
+    with locked(folder):
+        console.print(f"Running the {planned[0].values['profile']} profile into {shown(folder)}")
+        for number, job in enumerate(planned, 1):
+            name = f"[{number:{len(str(len(planned)))}}/{len(planned)}] {job.notebook.name:{width}}"
+            started = time.monotonic()
             with spinner(console, name) as show:
                 record = runner.run(job, cores=jobs, progress=show)
-        finally:
-            report.write_report(folder)
-        records.append(record)
-        outcome = "failed" if record.error else _tally(record.claims) or "done"
-        line = f"{name} {time.monotonic() - started:5.0f} s  {outcome}"
-        console.print(line, style="red" if record.error else None)
+            records.append(record)
+            outcome = "failed" if record.error else _tally(record.claims) or "done"
+            line = f"{name} {time.monotonic() - started:5.0f} s  {outcome}"
+            console.print(line, style="red" if record.error else None)
     _summarise(console, records, folder)
     return int(any(record.error for record in records))
 

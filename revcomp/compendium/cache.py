@@ -1,16 +1,17 @@
 """A disk cache whose keys cover all that a result depends on.
 
-`joblib.Memory` looks at a function's own source only. Here the key also covers the package's science, the
-libraries' versions and, for a function from a notebook or a user's file, every function and value that it refers to.
+`joblib.Memory` looks at a function's own source only. Here a function of the package counts by the source text of its
+module and of those that this imports. One from a notebook or a user's file counts by all the package's science, by its
+compiled code (a worker cannot see a cell's text) and by every function and value that it refers to.
 """
 
 import copyreg
 import dataclasses
+import dis
 import hashlib
 import os
 import pickle
 import sys
-import sysconfig
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from types import CodeType, FunctionType, MethodType, ModuleType
@@ -19,11 +20,10 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
+from ..lab import imports
 from ..lab.files import atomic_path
 from . import inputs
-from .versions import PACKAGE, SCIENCE, science_digest, versions
-
-_LIBRARY_FOLDERS = {Path(sysconfig.get_path(name)).resolve() for name in ("stdlib", "purelib", "platlib")}
+from .versions import PACKAGE, SCIENCE, digest_of, module_digest, versions
 
 
 @dataclasses.dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Cached:
     function: Callable[..., Any]
     folder: Path
     files: Mapping[str, str] = dataclasses.field(default_factory=dict)
-    environment: str = dataclasses.field(default_factory=lambda: fingerprint((science_digest(), versions())))
+    environment: str = dataclasses.field(default_factory=lambda: fingerprint((digest_of("data"), versions())))
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         key = fingerprint((self.environment, self.function, args, sorted(kwargs.items())), self.files)
@@ -104,13 +104,17 @@ class _Hasher:
         if isinstance(value, MethodType):
             return [value.__func__, value.__self__]
         if isinstance(value, ModuleType):
-            return [value.__name__, None if _is_versioned(value.__name__) else _file_digest(vars(value))]
+            return [
+                value.__name__,
+                _version(value.__name__) or [_own_digest(vars(value)), inputs.modules_digest([value.__name__])],
+            ]
         if isinstance(value, type):
             return _class_parts(value)
         if isinstance(value, property):
             return [value.fget]
         if hasattr(value, "cache_key"):
-            return [value.cache_key() if callable(value.cache_key) else value.cache_key]
+            key = value.cache_key() if callable(value.cache_key) else value.cache_key
+            return [key, _version(type(value).__module__)]
         if dataclasses.is_dataclass(value):  # its fields only: what it has computed lazily must not count
             return [type(value), *(getattr(value, field.name) for field in dataclasses.fields(value))]
         if hasattr(value, "__wrapped__"):  # numba's and functools' wrappers
@@ -124,24 +128,25 @@ class _Hasher:
 
 def _function_parts(function: FunctionType) -> list[Any]:
     closure = [cell.cell_contents for cell in function.__closure__ or ()]
-    if _is_versioned(function.__module__):
+    if version := _version(function.__module__):
         local = "<" in function.__qualname__  # then the name alone does not say which function it is
-        return [function.__module__, function.__qualname__, [function.__code__, closure] if local else None]
+        return [version, function.__qualname__, [function.__code__, closure] if local else None]
     names = sorted(_names(function.__code__))
     used = {name: function.__globals__[name] for name in names if name in function.__globals__}
     # Of a module or a `Run`, the attributes that the code mentions count as well.
     attributes = [
         {name: vars(owner)[name] for name in names if name in getattr(owner, "__dict__", ())}
         for owner in used.values()
-        if (not _is_versioned(owner.__name__) if isinstance(owner, ModuleType) else hasattr(owner, "cache_key"))
+        if (not _version(owner.__name__) if isinstance(owner, ModuleType) else hasattr(owner, "cache_key"))
     ]
     defaults = [function.__defaults__, function.__kwdefaults__]
-    return [function.__code__, defaults, closure, used, attributes, _file_digest(function.__globals__)]
+    imported = inputs.modules_digest(_imports(function.__code__))
+    return [function.__code__, defaults, closure, used, attributes, imported, _own_digest(function.__globals__)]
 
 
 def _class_parts(cls: type) -> list[Any]:
-    if _is_versioned(cls.__module__):
-        return [cls.__module__, cls.__qualname__]
+    if version := _version(cls.__module__):
+        return [version, cls.__qualname__]
     special = ("__init__", "__post_init__", "__call__")
     members = {name: member for name, member in vars(cls).items() if name in special or not name.startswith("__")}
     members.pop("_abc_impl", None)
@@ -153,22 +158,28 @@ def _names(code: CodeType) -> set[str]:
     return set(code.co_names).union(*map(_names, nested))
 
 
-def _file_digest(namespace: Mapping[str, Any]) -> str | None:
-    """Hash of the file behind a module's namespace. A notebook's cells have no file."""
+def _imports(code: CodeType) -> set[str]:
+    nested = (constant for constant in code.co_consts if isinstance(constant, CodeType))
+    own = {step.argval for step in dis.get_instructions(code) if step.opname == "IMPORT_NAME"}
+    return own.union(*map(_imports, nested))
+
+
+def _own_digest(namespace: Mapping[str, Any]) -> list[str]:
+    """Hashes of the science, any of which a user's code may call, and of that code's files. Cells have no file."""
     file = namespace.get("__file__")
     if namespace.get("__name__") == "__main__" or not file or not os.path.isfile(file):
-        return None
-    return inputs.digest(Path(file))
+        return [digest_of(*SCIENCE)]
+    return [digest_of(*SCIENCE), inputs.digest(file)]
 
 
-def _is_versioned(module: str | None) -> bool:
-    """Whether a module is a library or part of the package's science, so that its name identifies its code."""
+def _version(module: str | None) -> str | None:
+    """What identifies the code of a library's module or of the package's science. None for any other."""
     if module == "__main__" or module not in sys.modules:
-        return False
+        return None
     file = getattr(sys.modules[module], "__file__", None)
-    if file is None:
-        return True
+    if file is None:  # built in, or a user's folder with no __init__.py
+        return None if hasattr(sys.modules[module], "__path__") else module
     path = Path(file).resolve()
     if path.is_relative_to(PACKAGE):
-        return path.relative_to(PACKAGE).parts[0] in (*SCIENCE, "__init__.py")
-    return "site-packages" in path.parts or any(path.is_relative_to(folder) for folder in _LIBRARY_FOLDERS)
+        return f"{module} {module_digest(path)}" if path.relative_to(PACKAGE).parts[0] in SCIENCE else None
+    return None if imports.is_users(path) else module

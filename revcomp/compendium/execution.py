@@ -53,6 +53,8 @@ def execute(
         variables = {**os.environ, **_ONE_THREAD, **(environment or {})}
         variables |= {"IPYTHONDIR": scratch, "MPLBACKEND": "module://matplotlib_inline.backend_inline"}
         variables.pop("MALLOC_TRIM_THRESHOLD_", None)  # Dask sets it for its workers; it slows numpy down
+        if paths := variables.get("PYTHONPATH"):  # the kernel may work in another folder
+            variables["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, paths.split(os.pathsep)))
         client = _Client(manager, km=_kernel(Path(scratch)), log=_QUIET, startup_timeout=300, record_timing=False)
         client.progress, client.store_widget_state = progress, False
         try:

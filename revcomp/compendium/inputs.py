@@ -1,12 +1,12 @@
 """The files and folders that parameters name: where they are, what they hold and what a dataset says of them."""
 
-import ast
 import hashlib
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from ..lab import imports
 from ..lab.files import sha256
 
 PATH_PARAMETERS = ("array", "responses", "speech", "noise_file", "recording", "sweep_file")
@@ -54,35 +54,41 @@ def named_paths(values: Mapping[str, Any]) -> list[tuple[str, str]]:
 
 
 def option_files(values: Mapping[str, Any]) -> list[str]:
-    """Files that keywords name, as in `mine.py:my_psd,weights=w.npz`. They stay as typed, being part of a name."""
+    """Files and subfolders that keywords name, as in `mine.py:f,taps=w.npz`. As part of a name, they stay as typed."""
     if not values.get("own_estimators"):
         return []
     from ..lab.methods import parse_spec  # slow to import, which every worker of a sweep would pay
 
     options = (value for spec in values["own_estimators"] for value in parse_spec(spec)[2].values())
-    return [value for value in options if isinstance(value, str) and os.path.isfile(value)]
+    texts = [value for value in options if isinstance(value, str)]
+    subfolders = [text for text in texts if os.path.isdir(text) and Path.cwd() in Path(text).resolve().parents]
+    return [text for text in texts if os.path.isfile(text) or (text in subfolders and not os.path.isabs(text))]
 
 
 def files_of(path: Path) -> list[Path]:
-    """The files that an input consists of: a folder's visible ones, or a script with the neighbours that it uses."""
+    """The files that an input consists of: a folder's visible ones, or a script with what it uses beside it."""
     if path.is_dir():
-        below = (Path(folder, name) for folder, _, names in os.walk(path, followlinks=True) for name in names)
-        return sorted(file for file in below if not any(p.startswith(".") for p in file.relative_to(path).parts))
-    files = [path]
-    for file in files:  # grows as it is read
-        if file.suffix == ".py":
-            files += sorted(_neighbours(file, path.parent) - set(files))
-    return files
+        return imports.visible_files(path)
+    return [file for file in imports.reached([path], path.parent) if file.is_relative_to(path.parent)]
 
 
 def digest(path: str | Path) -> str:
-    """SHA-256 of a lone file, or else of the names and hashes of all the input's files."""
-    path = Path(path)
-    files = files_of(path)
-    if files == [path]:
-        return sha256(path)
-    root = path if path.is_dir() else path.parent
-    listing = "".join(f"{sha256(file)}  {file.relative_to(root).as_posix()}\n" for file in files)
+    """SHA-256 of a lone file, or else of the names and hashes of its files, a script's modules elsewhere included."""
+    path = Path(path).absolute()
+    if path.is_dir():
+        return _listed(files_of(path), path)
+    files = imports.reached([path], path.parent)
+    return sha256(path) if files == [path] else _listed(files, path.parent)
+
+
+def modules_digest(modules: Iterable[str]) -> str:
+    """SHA-256 of those modules that are the user's, and of all that they use."""
+    return _listed(imports.reached(imports.module_files(modules)))
+
+
+def _listed(files: list[Path], root: Path | None = None) -> str:
+    names = (file.relative_to(root).as_posix() if root and root in file.parents else file.name for file in files)
+    listing = "".join(f"{sha256(file)}  {name}\n" for file, name in zip(files, names, strict=True))
     return hashlib.sha256(listing.encode()).hexdigest()
 
 
@@ -91,21 +97,3 @@ def _spec_with_path(spec: str, change: Callable[[str, str], str]) -> str:
     if not separator:
         raise ValueError(f"an estimator is given as FILE.py:FUNCTION or FILE.py:FUNCTION,key=value, got {spec!r}")
     return f"{change('own_estimators', path + '.py')}:{rest}"
-
-
-def _neighbours(script: Path, root: Path) -> set[Path]:
-    """The modules under `root` that a script imports, and the files there that its string literals name."""
-    try:
-        nodes = list(ast.walk(ast.parse(script.read_bytes())))
-    except SyntaxError:  # whoever imports the script reports it
-        return set()
-    found: set[Path] = set()
-    for node in nodes:
-        if isinstance(node, ast.Constant) and isinstance(node.value, str) and ".." not in node.value:
-            if not os.path.isabs(node.value):
-                found.add(root / node.value)
-        elif isinstance(node, ast.Import | ast.ImportFrom):
-            from_module = node.module if isinstance(node, ast.ImportFrom) else None
-            for top in {(from_module or alias.name).partition(".")[0] for alias in node.names} - {"revcomp"}:
-                found.update([root / f"{top}.py"], (root / top).rglob("*.py"))
-    return {file for file in found if os.path.isfile(file)}

@@ -5,14 +5,22 @@ import json
 import math
 import re
 import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import filelock
+
 from ..lab import resources
 from ..lab.files import atomic_path
+from ..lab.imports import LOCK_FILE
 
 VERDICTS = ("reproduced", "not reproduced", "inconclusive")
+UNFINISHED = "it was interrupted, or is still running"
+LOCK_TIMEOUT_S = 2  # a notebook in JupyterLab holds the lock only while it writes a file
 
 
 @dataclass
@@ -30,6 +38,7 @@ class Record:
     tables: dict[str, dict[str, Any]] = field(default_factory=dict)  # name: caption, columns and rows as text
     audio: dict[str, str] = field(default_factory=dict)  # file: label
     claims: list[dict[str, Any]] = field(default_factory=list)
+    writer: str = ""  # tells the run that may add to these outputs from any earlier one that is still alive
 
     def write(self, folder: Path) -> None:
         write_text(folder / "records" / f"{self.name}.json", to_json(dataclasses.asdict(self), indent=1))
@@ -67,22 +76,42 @@ def refuse_foreign_files(folder: Path, name: str) -> None:
             raise ValueError(f"the run would overwrite {folder / relative}; choose another output folder")
 
 
-def set_aside(folder: Path, name: str) -> None:
-    """Move a notebook's earlier outputs to `previous/NAME`, so that they neither pass for new ones nor get lost."""
-    record = read_record(folder, name)
-    if record is None:
-        return
-    previous = folder / "previous" / name
-    if record.files and record.error is None:
-        shutil.rmtree(previous, ignore_errors=True)
-    for relative in record.files:
-        if record.error is not None:  # the pieces of a failed run must not displace the last whole one
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Keep other runs out of a folder. The system frees the lock of a process that is killed."""
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        held = filelock.FileLock(folder / LOCK_FILE).acquire(timeout=LOCK_TIMEOUT_S)
+    except filelock.Timeout:
+        raise ValueError(f"another run is writing to {folder}; wait for it, or choose another output folder") from None
+    with held:
+        yield
+
+
+def begin(folder: Path, name: str, profile: str) -> Record:
+    """Record a notebook as unfinished, and move its earlier outputs to `previous` if they are whole.
+
+    A kill may come between any two steps. So nothing is removed until the copy is complete, and from then on the
+    record says that what is left is not whole.
+    """
+    if earlier := read_record(folder, name):
+        if earlier.error is None and earlier.files:
+            # Only `reproduce` sees a notebook end. What Run All has left must not displace its results.
+            previous = folder / "previous" / (name if f"notebooks/{name}.ipynb" in earlier.files else f"{name}-run-all")
+            shutil.rmtree(previous, ignore_errors=True)
+            for relative in earlier.files:
+                if (folder / relative).exists():
+                    with atomic_path(previous / relative) as temporary:
+                        shutil.copy2(folder / relative, temporary)
+            earlier.write(previous)
+        earlier.error, earlier.writer = UNFINISHED, ""
+        earlier.write(folder)
+        write_claims(folder)
+        for relative in earlier.files:
             (folder / relative).unlink(missing_ok=True)
-        elif (folder / relative).exists():
-            (previous / relative).parent.mkdir(parents=True, exist_ok=True)
-            (folder / relative).replace(previous / relative)
-    (folder / "records" / f"{name}.json").unlink()
-    write_claims(folder)
+    record = Record(name, profile, error=UNFINISHED, writer=uuid.uuid4().hex)
+    record.write(folder)
+    return record
 
 
 def write_claims(folder: Path) -> None:

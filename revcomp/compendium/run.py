@@ -3,11 +3,13 @@
 import base64
 import hashlib
 import html
+import json
 import os
 import re
 import time
 import warnings
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -23,7 +25,7 @@ from numpy.typing import ArrayLike
 from threadpoolctl import threadpool_limits
 
 from ..lab.files import atomic_path
-from . import inputs, media, plots, records, results, tables
+from . import inputs, media, plots, records, report, results, tables
 from .cache import Cached, fingerprint
 from .parameters import check_together, declared_in_session, require_known
 
@@ -58,6 +60,8 @@ class Run:
         self.profile: str = given["profile"]
         self.seed: int = given["seed"]
         self.dir = records.output_folder(given["out_dir"], self.profile)
+        if name == "11_explore" and given["out_dir"] is None and (self.dir / "index.html").exists():
+            self.dir = self.dir.with_name("panels")  # playing with the panels must not change a report
         self.parameters = dict(given)
         self._given = given
         paths = inputs.named_paths(given)
@@ -69,9 +73,16 @@ class Run:
             for key, value in inputs.portable(given).items()
             if key != "profile" and value != declared[key].check(declared[key].default)
         }
-        records.set_aside(self.dir, name)
-        self._record = records.Record(name, self.profile, changed=changed)
-        self._record.write(self.dir)
+        # `revcomp reproduce` holds the lock, has begun the record, and will say when the notebook has finished.
+        folder, notebook, writer = json.loads(os.environ.get("REVCOMP_RUN", '["", "", ""]'))
+        self._lock: Callable[[Path], Any] = nullcontext if folder == str(self.dir) else records.locked
+        self._alone = (folder, notebook) != (str(self.dir), name)
+        if self._alone:
+            with self._lock(self.dir):
+                writer = records.begin(self.dir, name, self.profile).writer
+        self._record = records.Record(name, self.profile, error=records.UNFINISHED, changed=changed, writer=writer)
+        with self._writing():
+            pass
         plots.use_style()
         threadpool_limits(1)  # sums in another order would make the results depend on the number of cores
         settings = "".join(f", {key} = {value}" for key, value in changed.items() if key != "seed")
@@ -117,9 +128,9 @@ class Run:
         """Write the notebook's dataset with its provenance, and return it as read back from the disk."""
         provenance = results.provenance(self.name, inputs.portable(self.parameters), self._inputs)
         path = self._record.new_file(self.dir, f"data/{self.name}.nc")
-        results.save(dataset.assign_attrs(provenance), path)
-        self._record.provenance = provenance
-        self._record.write(self.dir)
+        with self._writing(finishes=True):
+            results.save(dataset.assign_attrs(provenance), path)
+            self._record.provenance = provenance
         return results.load(path)
 
     def figure(
@@ -177,9 +188,8 @@ class Run:
         new = [claim.as_dict() for claim in claims]
         if len({claim["id"] for claim in new}) < len(new):
             raise ValueError(f"{self.name}: two claims have the same id")
-        self._record.claims = list({claim["id"]: claim for claim in self._record.claims + new}.values())
-        self._record.write(self.dir)
-        records.write_claims(self.dir)
+        with self._writing(finishes=True):
+            self._record.claims = list({claim["id"]: claim for claim in self._record.claims + new}.values())
         _show("\n".join(f"{claim['id']}: {claim['verdict']}" for claim in new), tables.claims_to_html(new))
 
     def note(self, markdown: str) -> None:
@@ -191,9 +201,28 @@ class Run:
         return self.profile, self.seed
 
     def _write(self, relative: str, content: bytes) -> None:
-        with atomic_path(self._record.new_file(self.dir, relative)) as temporary:
+        path = self._record.new_file(self.dir, relative)
+        with self._writing(), atomic_path(path) as temporary:
             temporary.write_bytes(content)
-        self._record.write(self.dir)
+
+    @contextmanager
+    def _writing(self, *, finishes: bool = False) -> Iterator[None]:
+        """Let the block write to the folder, unless another run of this notebook has begun there since."""
+        with self._lock(self.dir):
+            stored = records.read_record(self.dir, self.name)
+            if stored and stored.writer != self._record.writer:
+                raise ValueError(f"another run of {self.name} has taken over {self.dir}; run all cells again")
+            self._record.write(self.dir)  # first, or a kill would leave a file that no record names
+            yield
+            if finishes and self._alone:  # a kernel is not told which cell is the last
+                self._record.error = None
+            self._record.write(self.dir)
+            if self._alone:
+                if self._record.claims:
+                    records.write_claims(self.dir)
+                index = self.dir / "index.html"
+                if index.is_file() and self.name.encode() in index.read_bytes():
+                    report.write_report(self.dir)
 
 
 def seeded_rng(seed: int, *keys: Any) -> np.random.Generator:

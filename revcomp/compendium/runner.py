@@ -1,12 +1,13 @@
 """`revcomp reproduce`: notebooks in turn, each with its checked parameters, into one folder."""
 
+import json
 import shutil
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from . import notebooks, pages, records
+from . import notebooks, pages, records, report
 from .notebooks import Notebook
 from .records import Record
 
@@ -58,15 +59,15 @@ def plan(
 
 
 def run(job: Job, *, cores: int | None = None, progress: Callable[[str], None] = lambda _: None) -> Record:
-    """Execute one notebook. A failure is returned in the record's `error`."""
+    """Execute one notebook into a folder that the caller has locked. A failure is returned in the record's `error`."""
     import nbformat  # these take seconds to import, which a mistake on the command line should not wait for
 
     from .execution import execute
 
     name, folder = job.notebook.name, job.folder
-    records.set_aside(folder, name)
-    started = Record(name, job.values["profile"])
-    started.write(folder)  # fails at once if the folder cannot be written
+    started = records.begin(folder, name, job.values["profile"])
+    report.write_report(folder)
+    environment = {"REVCOMP_RUN": json.dumps([str(folder), name, started.writer])}
     executed = None
     error: str | None = "interrupted"
     try:
@@ -74,19 +75,24 @@ def run(job: Job, *, cores: int | None = None, progress: Callable[[str], None] =
             job.notebook.text,
             {**job.values, "out_dir": str(folder)},
             cwd=Path.cwd(),
-            environment={"LOKY_MAX_CPU_COUNT": str(cores)} if cores else {},
+            environment=environment | ({"LOKY_MAX_CPU_COUNT": str(cores)} if cores else {}),
             progress=progress,
         )
     finally:
         record = records.read_record(folder, name) or started
-        record.title, record.error = job.notebook.title, error
+        record.title, record.writer = job.notebook.title, ""
         if executed:
-            records.write_text(record.new_file(folder, f"notebooks/{name}.ipynb"), nbformat.writes(executed))
-            records.write_text(record.new_file(folder, f"notebooks/{name}.html"), pages.notebook_page(executed, record))
+            source, page = (record.new_file(folder, f"notebooks/{name}.{suffix}") for suffix in ("ipynb", "html"))
+            record.write(folder)  # first, or a kill would leave files that the next run takes for the user's
+            records.write_text(source, nbformat.writes(executed))
+            records.write_text(page, pages.notebook_page(executed, replace(record, error=error)))
+        record.error = error
         record.write(folder)
         records.write_claims(folder)
+        report.write_report(folder)
     if error is None:
-        shutil.rmtree(folder / "previous" / name, ignore_errors=True)
+        for previous in (name, f"{name}-run-all"):
+            shutil.rmtree(folder / "previous" / previous, ignore_errors=True)
         if (folder / "previous").is_dir() and not any((folder / "previous").iterdir()):
             (folder / "previous").rmdir()
     return record

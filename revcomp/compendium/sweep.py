@@ -7,12 +7,13 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ..lab import imports
 from ..lab.files import atomic_path
 from . import grid as grids
 from . import inputs, notebooks, records, results
 from .cache import fingerprint
 from .notebooks import Notebook
-from .versions import installation, versions
+from .versions import WIDGETS, digest_of, installation, versions
 
 if TYPE_CHECKING:
     from .worker import Outcome
@@ -73,16 +74,17 @@ class Sweep:
                 errors[point.label] = str(outcome.error)
             progress(point, outcome.error)
 
-        if pending := self.pending():
-            paths = {name: path for point in pending for name, path in point.files.items()}
-            files = {name: path.read_bytes() for name, path in paths.items()}  # now, before anyone edits them
-            from .cluster import compute  # slow to import, and a finished sweep does without it
+        with records.locked(self.folder):
+            if pending := self.pending():
+                paths = {name: path for point in pending for name, path in point.files.items()}
+                files = {name: path.read_bytes() for name, path in paths.items()}  # now, before anyone edits them
+                from .cluster import compute  # slow to import, and a finished sweep does without it
 
-            (self.folder / "points").mkdir(parents=True, exist_ok=True)
-            compute(self, pending, files, receive, jobs=jobs, scheduler=scheduler)
-        outcomes = [errors.get(point.label) or results.load(point.dataset) for point in self.points]
-        merged = grids.merge(self.notebook.name, self.grid, outcomes)
-        results.save(merged.assign_attrs(versions=records.to_json(versions())), self.folder / "sweep.nc")
+                (self.folder / "points").mkdir(exist_ok=True)
+                compute(self, pending, files, receive, jobs=jobs, scheduler=scheduler)
+            outcomes = [errors.get(point.label) or results.load(point.dataset) for point in self.points]
+            merged = grids.merge(self.notebook.name, self.grid, outcomes)
+            results.save(merged.assign_attrs(versions=records.to_json(versions())), self.folder / "sweep.nc")
         return errors
 
 
@@ -105,7 +107,9 @@ def plan(
     profiles = grid.get("profile", [fixed["profile"]])
     folder = records.output_folder(out, "-".join(profiles))
     here, ship = installation(), cache(_ship)
-    code = fingerprint((notebook.code, here))
+    modules = {module for cell in notebook.code for module in imports.names_in(cell)[0]}
+    panels = digest_of(WIDGETS) if any("widgets" in module for module in modules) else None
+    code = fingerprint((notebook.code, here, panels, inputs.modules_digest(modules)))
 
     points = []
     labelled = grids.points({name: grids.labels(name, values) for name, values in grid.items()})
@@ -115,10 +119,10 @@ def plan(
         files: dict[str, Any] = {}
         beside: dict[str, Any] = {}
         for parameter, path in inputs.named_paths(values):
-            name, found = ship(path)
+            found = ship(path)[1]
             files |= found
             if parameter == "own_estimators":
-                beside |= _beside(path, name, found)
+                beside |= _beside(path, found)
         values = inputs.with_paths(values, lambda _, path: ship(path)[0])
         key = fingerprint((code, sorted(values.items()), sorted(files)))
         label = ", ".join(f"{name}={value}" for name, value in labels.items())
@@ -128,7 +132,7 @@ def plan(
 
 def _ship(path: str) -> tuple[str, dict[str, Path]]:
     """The name that an input has on the workers, and the names of the files that it consists of."""
-    source = Path(path)
+    source = Path(path).absolute()
     files = inputs.files_of(source)
     if not files:
         raise ValueError(f"{path}: the folder is empty")
@@ -140,7 +144,7 @@ def _ship(path: str) -> tuple[str, dict[str, Path]]:
     return f"{root}/{source.name}", {f"{root}/{file.relative_to(source.parent).as_posix()}": file for file in files}
 
 
-def _beside(path: str, name: str, files: dict[str, Path]) -> dict[str, str]:
+def _beside(path: str, files: dict[str, Path]) -> dict[str, str]:
     """The files that an estimator may open by a relative path: a keyword's value, or data next to its script."""
     if path.endswith(".py"):
         return {shipped.partition("/")[2]: shipped for shipped in files if not shipped.endswith(".py")}
@@ -148,4 +152,4 @@ def _beside(path: str, name: str, files: dict[str, Path]) -> dict[str, str]:
         raise ValueError(
             f"{path}: in a sweep, a file that a keyword names must be given relative to, and inside, the working folder"
         )
-    return {path: name}
+    return {(Path(path).parent / shipped.partition("/")[2]).as_posix(): shipped for shipped in files}

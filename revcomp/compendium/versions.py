@@ -2,6 +2,7 @@
 
 import hashlib
 import platform
+import re
 from functools import cache
 from importlib import metadata
 from pathlib import Path
@@ -10,7 +11,11 @@ from .. import __version__
 from ..lab import resources
 
 PACKAGE = Path(__file__).resolve().parents[1]
-SCIENCE = ("algorithms", "lab")
+SCIENCE = ("algorithms", "lab", "__init__.py")
+WIDGETS = "compendium/widgets"
+_DISPLAY = (WIDGETS, "compendium/report.py", "compendium/pages.py")
+# What systems and editors leave behind (.DS_Store, ._a.py, a.py~, .ipynb_checkpoints/) has no such name.
+_OURS = re.compile(r"[\w/-]+\.(py|txt|csv|json|flac|npy|npz)")
 _LIBRARIES = ("numpy", "scipy", "numba", "xarray", "pyroomacoustics", "nara-wpe", "pystoi", "pesq")
 
 
@@ -21,24 +26,40 @@ def versions() -> dict[str, str | None]:
     return {"revcomp": __version__, "python": platform.python_version(), **installed}
 
 
-@cache
-def science_digest() -> str:
-    """One hash of the algorithms, the laboratory, the embedded speech and the download registry."""
-    return _digest(SCIENCE)
-
-
 def installation() -> dict[str, str | None]:
     """What must be the same on two machines for their results to go into one sweep."""
     libraries = {name: version for name, version in versions().items() if name != "python"}
-    return {**libraries, "revcomp's source": _digest((*SCIENCE, "compendium"))}
+    return {**libraries, "revcomp's source": digest_of(*SCIENCE, "data", "compendium", without=_DISPLAY)}
 
 
-def _digest(layers: tuple[str, ...]) -> str:
-    data = resources.folder("data")
-    files = {
-        file.relative_to(PACKAGE).as_posix(): file for layer in layers for file in (PACKAGE / layer).rglob("*.py")
-    } | {file.relative_to(data).as_posix(): file for file in data.rglob("*") if file.is_file()}
+@cache
+def digest_of(*parts: str, without: tuple[str, ...] = ()) -> str:
+    """One hash of these folders and files of the package. "data" is the embedded speech and the download registry."""
     digest = hashlib.sha256()
-    for name in sorted(name for name in files if not name.startswith("results/")):
-        digest.update(name.encode() + hashlib.sha256(files[name].read_bytes()).digest())
+    for name, content in sorted(_files().items()):
+        if name.startswith(parts) and not name.startswith(without):
+            digest.update(name.encode() + hashlib.sha256(content).digest())
     return digest.hexdigest()
+
+
+@cache
+def module_digest(file: Path) -> str:
+    """One hash of a module of the package and of those that it imports."""
+    from ..algorithms.jit import source_digest  # numba is slow to import, and a sweep's workers do without it
+
+    if file.name == "__init__.py":  # through a package, any module can be reached
+        return digest_of(*SCIENCE)
+    return source_digest(file, lambda path: _files().get(path.relative_to(PACKAGE).as_posix()) or path.read_bytes())
+
+
+@cache
+def _files() -> dict[str, bytes]:
+    """The package's files, read once: a process goes on running the code that it has loaded, whatever is edited."""
+    data = resources.folder("data")
+    paths = {file.relative_to(PACKAGE).as_posix(): file for file in PACKAGE.rglob("*")}
+    paths |= {f"data/{file.relative_to(data).as_posix()}": file for file in data.rglob("*")}
+    return {
+        name: file.read_bytes().replace(b"\r\n", b"\n")
+        for name, file in paths.items()
+        if _OURS.fullmatch(name) and not name.startswith(("data/results/", "_bundled/"))
+    }

@@ -1,7 +1,9 @@
 """An estimator with its options, under the name that it has in datasets: one of ours, or a user's function."""
 
 import ast
+import importlib.util
 import inspect
+import os
 import re
 import sys
 import types
@@ -16,6 +18,7 @@ from ..algorithms.arrays import Complex, Real
 from ..algorithms.estimators import ESTIMATORS, estimate, options_of
 from ..algorithms.model import Model
 from ..algorithms.transform import BRAUN_STFT, Stft
+from .imports import is_users
 from .responses import LATE_ONSET_S
 
 ORACLES = ("oracle", "oracle_coherence")  # Eq. (63) as the estimate, with the model's coherence or with Eq. (64)
@@ -114,29 +117,32 @@ class _FileFunction:
         return function
 
 
-_neighbours: set[str] = set()  # modules that users' files imported from their own folders
+_modules: set[str] = set()  # users' modules that were loaded for their estimators
+_folders: list[str] = []  # where those estimators lie, the latest first
 
 
 @lru_cache(maxsize=32)
 def _execute(path: Path, token: str) -> types.ModuleType:
-    while _neighbours:  # a worker may outlive an edit to them
-        sys.modules.pop(_neighbours.pop(), None)
-    module = types.ModuleType(f"revcomp_own_{path.stem}")
+    while _modules:  # a worker may outlive an edit to them
+        sys.modules.pop(_modules.pop(), None)
+    if str(path.parent) in _folders or str(path.parent) not in sys.path:
+        _folders[:] = dict.fromkeys([str(path.parent), *_folders])
+        sys.path[:] = [entry for entry in sys.path if entry not in _folders] + _folders
+    importlib.invalidate_caches()
+    # numba's cache finds a module again by its name, so the file keeps its own unless another module has that.
+    spec = importlib.util.find_spec(path.stem) if path.stem.isidentifier() else None
+    name = path.stem if spec and spec.origin and Path(spec.origin).resolve() == path else f"revcomp_own_{path.stem}"
+    module = types.ModuleType(name)
     module.__file__ = str(path)
-    sys.modules[module.__name__] = module
     before = set(sys.modules)
-    sys.path[:] = [entry for entry in sys.path if entry != str(path.parent)] + [str(path.parent)]
+    sys.modules.setdefault(name, module)
     try:
-        exec(compile(path.read_bytes(), path.name, "exec"), vars(module))
+        exec(compile(path.read_bytes(), path, "exec"), vars(module))
     except (Exception, SystemExit) as error:
         raise ValueError(f"{path.name} cannot be loaded: {type(error).__name__}: {error}") from error
     finally:
-        for name in set(sys.modules) - before:
-            file = getattr(sys.modules[name], "__file__", None)
-            if (
-                file
-                and Path(file).is_relative_to(path.parent / name.partition(".")[0])
-                or file == str(path.parent / f"{name}.py")
-            ):
-                _neighbours.add(name)
+        files = {new: getattr(sys.modules[new], "__file__", None) for new in set(sys.modules) - before}
+        _modules.update(new for new, file in files.items() if file and os.path.isfile(file) and is_users(file))
+        # A folder with no __init__.py has no file, but would go on holding the old modules.
+        _modules.update({new.rpartition(".")[0] for new in _modules} & files.keys())
     return module

@@ -57,14 +57,15 @@ def test_an_edited_copy_is_kept(launches, capsys):
     ("arguments", "message"),
     [
         (["installed/11_explore.ipynb"], "source notebook"),
-        (["link.ipynb"], "source notebook"),
+        pytest.param(["link.ipynb"], "source notebook", marks=pytest.mark.skipif(os.name == "nt", reason="symlink")),
         (["folder.ipynb"], "not a file"),
         (["notes.txt"], "must end in .ipynb"),
         (["--port", "70000"], "--port must be"),
     ],
 )
 def test_bad_input_starts_nothing(launches, source, capsys, arguments, message):
-    Path("link.ipynb").symlink_to(source)
+    if "link.ipynb" in arguments:
+        Path("link.ipynb").symlink_to(source)
     Path("folder.ipynb").mkdir()
     assert main(["explore", *arguments]) == 1
     assert message in capsys.readouterr().err

@@ -1,18 +1,23 @@
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
 import time
+from itertools import count
 
+import matplotlib
+import nbformat
 import psutil
 import pytest
 import xarray as xr
 
 from revcomp.cli import main
-from revcomp.compendium import runner
+from revcomp.compendium import execution, records, runner
+from revcomp.compendium.run import Run
 from revcomp.lab import resources
-from tests.toys import write_notebook
+from tests.toys import COMMON, write_notebook
 
 PARAMETERS = """
     t60: list[float] | None = None
@@ -140,6 +145,74 @@ def test_a_parameter_goes_to_the_notebooks_that_declare_it(shelf, tmp_path):
         {"profile": "paper", "array": str(tmp_path / "pair.csv")},
     ]
     assert jobs[0].folder == tmp_path / "runs" / "paper"
+
+
+def test_the_last_whole_result_survives_a_kill_at_any_moment_and_another_after_it(shelf, tmp_path, monkeypatch):
+    def execute(text, values, *, environment, **_):
+        with monkeypatch.context() as kernel, matplotlib.rc_context():
+            for name, value in environment.items():
+                kernel.setenv(name, value)
+            run = Run("10_your_own", {"In": [COMMON], **values})
+            run.save(xr.Dataset())
+            run._write("tables/seed.txt", str(run.seed).encode())
+        return nbformat.v4.new_notebook(), None
+
+    def reproduce(folder, seed):
+        """Run, and return copies of the folder as a kill would have left it before each change."""
+        copies = []
+
+        def after_a_copy(change):
+            def changed(path, *args, **kwargs):
+                if ".partial" not in str(path) or change.__name__ == "replace":
+                    copies.append(shutil.copytree(folder, tmp_path / f"killed{next(numbers)}"))
+                return change(path, *args, **kwargs)
+
+            return changed
+
+        with monkeypatch.context() as patch:
+            for name in ("replace", "unlink"):
+                patch.setattr(os, name, after_a_copy(getattr(os, name)))
+            assert main(["reproduce", "10", "--out", str(folder), "-p", "seed", str(seed)]) == 0
+        return copies
+
+    def whole_seed(folder):
+        finished = records.read_record(folder, "10_your_own").error is None
+        place = folder if finished else folder / "previous" / "10_your_own"
+        assert (place / "notebooks" / "10_your_own.html").exists()
+        seed = xr.load_dataset(place / "data" / "10_your_own.nc").seed
+        assert int((place / "tables" / "seed.txt").read_text()) == seed
+        return seed
+
+    numbers = count()
+    monkeypatch.setattr(execution, "execute", execute)
+    reproduce(tmp_path / "out", 1)
+    killed = reproduce(tmp_path / "out", 2)
+    seeds = [whole_seed(folder) for folder in killed]
+    assert seeds == sorted(seeds) and set(seeds) == {1, 2}
+    for folder, seed in zip(killed, seeds, strict=True):
+        runner.plan(["10"], out=folder)  # none of the pieces is taken for a file of the user's
+        for _ in range(2):
+            records.begin(folder, "10_your_own", "quick")
+            assert whole_seed(folder) == seed
+
+
+def test_a_folder_is_refused_while_a_run_lives_and_free_once_that_is_killed(shelf, tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr(records, "LOCK_TIMEOUT_S", 0)
+    write_notebook(tmp_path / "slow.ipynb", "", "import time; open('started', 'w').close(); time.sleep(120)")
+    command = [sys.executable, "-c", "import revcomp.cli; revcomp.cli.main()", "reproduce", "slow.ipynb"]
+    with subprocess.Popen(command) as process:
+        try:
+            while not (tmp_path / "started").exists() and process.poll() is None:
+                time.sleep(0.1)
+            for other in (["reproduce", "10"], ["sweep", "10", "-p", "seed", "1"]):
+                assert main(other) == 1
+                assert "another run is writing" in capsys.readouterr().err
+        finally:
+            for each in [process, *psutil.Process(process.pid).children(recursive=True)]:
+                each.kill()
+    with records.locked(out := tmp_path / "runs" / "quick"):
+        assert [(record.name, bool(record.error)) for record in records.read_records(out)] == [("slow", True)]
+    assert "did not finish" in (out / "index.html").read_text()
 
 
 @pytest.mark.skipif(os.name != "posix", reason="sends SIGINT")

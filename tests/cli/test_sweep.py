@@ -99,6 +99,44 @@ def test_a_local_sweep_records_failures_resumes_and_never_returns_stale_points(p
     assert pending() == 1
 
 
+@pytest.mark.parametrize("edited", ["far.py", "deep/inner.py", "deep/taps.txt", "late.py", "for_cells.py"])
+def test_an_edit_to_any_module_on_the_path_makes_a_new_point(project, tmp_path, monkeypatch, edited):
+    files = {"far.py": "def f():\n    import deep.inner", "deep/inner.py": "'taps.txt'", "deep/taps.txt": "1"}
+    for name, text in (files | {"late.py": "", "for_cells.py": ""}).items():
+        (tmp_path / "lib" / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "lib" / name).write_text(text)
+    monkeypatch.syspath_prepend(tmp_path / "lib")
+    (project / "helper.py").write_text("import far, importlib\nimportlib.import_module('late')")
+    write_notebook(project / "toy.ipynb", PARAMETERS, "import for_cells")
+
+    def point():
+        return sweep.plan("toy.ipynb", [("seed", "1")], estimators=[INPUTS[-1]]).points[0].dataset
+
+    before = point()
+    assert point() == before
+    (tmp_path / "lib" / edited).write_text("# edited")
+    assert point() != before
+
+
+def test_an_estimator_finds_its_subfolders_and_its_modules_on_a_worker(project, monkeypatch):
+    files = {"taps/a.txt": "1", "more/b2.txt": "20", "given/c.txt": "300", "lib/far.py": "LEVEL = 4000"}
+    for name, text in files.items():
+        (project / name).parent.mkdir()
+        (project / name).write_text(text)
+    (project / "mine.py").write_text(
+        "from pathlib import Path\nimport far\n"
+        "def psd(spectrum, model, folder):\n"
+        "    files = Path(__file__).parent / 'taps' / 'a.txt', Path(f'more/b{2}.txt'), Path(folder, 'c.txt')\n"
+        "    return far.LEVEL + sum(int(file.read_text()) for file in files)"
+    )
+    monkeypatch.syspath_prepend(project / "lib")
+    monkeypatch.setenv("PYTHONPATH", "lib", prepend=os.pathsep)
+    cell = "import runpy; raise ValueError(runpy.run_path(own_estimators[0].split(':psd')[0])['psd'](0, 0, 'given'))"
+    write_notebook(project / "toy.ipynb", PARAMETERS, cell)
+    (error,) = sweep.plan("toy.ipynb", [("seed", "1")], estimators=["mine.py:psd,folder=given"]).run().values()
+    assert error.endswith("ValueError: 4321")
+
+
 def test_a_cluster_without_a_shared_disk_survives_the_death_of_a_worker(project, tmp_path):
     def start(name, *arguments, **variables):
         (tmp_path / name).mkdir()

@@ -1,3 +1,6 @@
+import shutil
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -8,6 +11,7 @@ import pytest
 from revcomp import Stft, stft
 from revcomp.compendium import inputs, versions
 from revcomp.compendium.cache import Cached, fingerprint
+from revcomp.lab import resources
 
 CELL = """
 import numpy as np
@@ -61,10 +65,63 @@ def test_arguments_count_by_value():
 def test_results_are_kept_until_the_code_or_a_library_changes(tmp_path, monkeypatch):
     first = Cached(stamp, tmp_path)(1, a=1, b=2)
     assert Cached(stamp, tmp_path)(1, b=2, a=1) == first
-    for name, value in [("versions", {**versions.versions(), "pesq": "other"}), ("science_digest", "edited")]:
+    for name, value in [("versions", {**versions.versions(), "pesq": "other"}), ("digest_of", "edited")]:
         with monkeypatch.context() as patch:
-            patch.setattr(f"revcomp.compendium.cache.{name}", lambda value=value: value)
+            patch.setattr(f"revcomp.compendium.cache.{name}", lambda *_, value=value: value)
             assert Cached(stamp, tmp_path)(1, a=1, b=2) != first
+
+
+def test_closures_and_lambdas_on_one_line_differ():
+    scaled = from_cell("def score(gain): return lambda x: gain * x, lambda x: gain + x")
+    assert len({fingerprint(function) for gain in (1, 2, 2) for function in scaled(gain)}) == 4
+
+
+def test_a_module_that_a_cell_function_imports_in_its_body_counts(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    keys = set()
+    for text in ("GAIN = 1", "GAIN = 20"):
+        (tmp_path / "my_gain.py").write_text(text)
+        keys.add(fingerprint(from_cell("def score():\n    from my_gain import GAIN\n    return GAIN")))
+    assert len(keys) == 2
+
+
+def test_each_key_follows_the_sources_that_matter_to_it_and_no_droppings(tmp_path):
+    package = tmp_path / "revcomp"
+    shutil.copytree(versions.PACKAGE, package, ignore=shutil.ignore_patterns("__pycache__", "_bundled"))
+    data = shutil.copytree(resources.folder("data"), package / "_bundled" / "data", ignore=lambda *_: ["results"])
+    script = """if True:
+        import sys
+        from revcomp.compendium import cache, versions
+        from revcomp.lab import noise
+        for line in sys.stdin:
+            for function in (versions._files, versions.digest_of, versions.module_digest):
+                function.cache_clear()
+            keys = noise, lambda: 0, versions.installation()
+            print(*map(cache.fingerprint, keys), flush=True)
+    """
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, "-c", script], cwd=tmp_path, **pipes) as process:
+
+        def keys():
+            print(file=process.stdin, flush=True)
+            return process.stdout.readline().split()
+
+        def changed_by(*names):
+            before = keys()
+            for name in names:
+                with open(package / name, "a") as file:
+                    file.write("# edited\n")
+            kinds = zip(("noise", "cell", "sweep"), before, keys(), strict=True)
+            return [kind for kind, old, new in kinds if old != new]
+
+        assert changed_by("cli/sweep.py", "compendium/report.py", "compendium/widgets/room.py") == []
+        assert changed_by("lab/._noise.py", "lab/noise.py~", data / ".DS_Store", data / "speech" / "Thumbs.db") == []
+        assert changed_by("lab/schmid.py") == ["cell", "sweep"]
+        assert changed_by("algorithms/arrays.py") == ["noise", "cell", "sweep"]
+        before = keys()
+        for file in [*package.rglob("*.py"), data / "registry.txt"]:
+            file.write_bytes(file.read_bytes().replace(b"\r\n", b"\n").replace(b"\n", b"\r\n"))
+        assert keys() == before
 
 
 def test_an_input_file_invalidates_only_the_calls_that_mention_it(tmp_path):

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from revcomp.compendium import records, results
 from revcomp.compendium.parameters import declared
 from revcomp.compendium.report import write_report
-from revcomp.compendium.run import Run
+from revcomp.compendium.run import Run, seeded_rng
 from revcomp.lab import resources
 from tests.toys import COMMON
 
@@ -75,6 +75,10 @@ def test_random_numbers_follow_from_the_seed_and_the_keys(start):
     assert first not in (run.rng("noise", 2).random(), start(seed=1).rng("noise", 1).random())
 
 
+def test_the_random_numbers_of_published_datasets_stay_the_same():
+    assert seeded_rng(0, "noise", 1).integers(10**9) == 406902223
+
+
 def test_a_cached_function_that_draws_numbers_follows_the_seed(start):
     def draw_with(run):
         return run.map(run.cached(lambda trial: run.rng(trial).random()), [(0,), (1,)])
@@ -127,6 +131,49 @@ def test_a_rerun_replaces_its_own_claims_only(start):
     run.claims([claim("a", "inconclusive")])
     claims = json.loads((run.dir / "claims.json").read_text(), parse_constant=pytest.fail)
     assert [(each["id"], each["verdict"]) for each in claims] == [("a", "inconclusive"), ("c", "reproduced")]
+
+
+def test_a_run_cannot_write_once_a_later_one_has_begun_or_while_the_folder_is_locked(start, monkeypatch):
+    monkeypatch.setattr(records, "LOCK_TIMEOUT_S", 0)
+    earlier, later, other = start(), start(seed=1), start("02_other")
+    with pytest.raises(ValueError, match="taken over"):
+        earlier.save(dataset())
+    with records.locked(later.dir):
+        for write in (start, lambda: later.save(dataset())):
+            with pytest.raises(ValueError, match="another run is writing"):
+                write()
+    assert not list(later.dir.rglob("*.nc"))
+    assert (later.save(dataset()).seed, other.save(dataset()).seed) == (1, 0)
+
+
+def reported(run):
+    """The folder as `reproduce` leaves it."""
+    run.save(dataset())
+    run.figure(Figure((2, 1)), "plot")
+    record = records.read_record(run.dir, run.name)
+    for suffix in ("ipynb", "html"):
+        records.write_text(record.new_file(run.dir, f"notebooks/{run.name}.{suffix}"), "page")
+    record.write(run.dir)
+    write_report(run.dir)
+    return run.dir
+
+
+def test_run_all_in_the_panels_notebook_leaves_a_report_whole(start):
+    folder = reported(start("11_explore"))
+    before = {file: file.read_bytes() for file in folder.rglob("*.*")}
+    start("11_explore", seed=1).save(dataset())
+    assert {file: file.read_bytes() for file in folder.rglob("*.*")} == before
+
+
+def test_run_all_leaves_no_dead_link_and_never_displaces_what_reproduce_made(start):
+    folder = reported(start())
+    start(seed=1).save(dataset())
+    for _ in range(2):
+        start(seed=2).figure(Figure((2, 1)), "piece")
+        assert records.read_record(folder, "01_toy").error
+    assert sorted(results.load(file).seed for file in folder.rglob("*.nc")) == [0, 1]
+    links = re.findall(r'(?:href|src)="([^"#]+)', (folder / "index.html").read_text())
+    assert all((folder / link).is_file() for link in links)
 
 
 def test_the_report_is_offline_ordered_and_escaped(start):

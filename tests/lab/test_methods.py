@@ -1,4 +1,6 @@
 import pickle
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -43,6 +45,35 @@ def test_an_edit_to_the_file_or_its_neighbour_takes_effect(tmp_path):
     assert (method.name, value_of(method)) == ("f(gain=3)", 6)
     (tmp_path / "my_level.py").write_text("LEVEL = 50")
     assert value_of(own_method(f"{file}:f")) == 50
+
+
+def test_an_edit_to_a_module_on_the_path_takes_effect(tmp_path, monkeypatch):
+    (tmp_path / "lib" / "far_away").mkdir(parents=True)
+    monkeypatch.syspath_prepend(tmp_path / "lib")
+    (tmp_path / "mine.py").write_text("from far_away import level\ndef f(y, model): return 0 * y[0].real + level.LEVEL")
+    for level in (2, 50):
+        (tmp_path / "lib" / "far_away" / "level.py").write_text(f"LEVEL = {level}")
+        assert value_of(own_method(f"{tmp_path / 'mine.py'}:f")) == level
+
+
+def test_two_folders_keep_their_own_modules_of_one_name(tmp_path):
+    for level in "12":
+        (tmp_path / level).mkdir()
+        (tmp_path / level / "mine.py").write_text("from my_level import L\ndef f(y, model): return 0 * y[0].real + L")
+        (tmp_path / level / "my_level.py").write_text(f"L = {level}")
+    methods = [own_method(f"{tmp_path / level / 'mine.py'}:f") for level in "12"]
+    assert [value_of(method) for method in methods] == [1, 2]
+
+
+def test_an_estimator_can_use_numbas_cache_and_share_it_with_a_plain_import(tmp_path):
+    (tmp_path / "fast.py").write_text(
+        "import numba\n@numba.njit(cache=True)\ndef same(x): return x.copy()\n"
+        "def f(y, model): return same(y[0].real * 0 + 3)"
+    )
+    methods = [own_method(f"{tmp_path / 'fast.py'}:f") for _ in range(2)]
+    assert [value_of(method) for method in methods] == [3, 3]
+    again = "import fast, numpy; fast.f(numpy.ones((2, 3, 4)), None); assert fast.same.stats.cache_hits"
+    subprocess.run([sys.executable, "-c", again], cwd=tmp_path, check=True)
 
 
 @pytest.mark.parametrize(
