@@ -1,94 +1,105 @@
 """Reading and resampling audio. Every fault of a file is a ValueError that names the file and the cause."""
 
-import re
+from collections.abc import Generator
+from functools import cached_property
 from pathlib import Path
+from typing import Self
 
+import av
 import numpy as np
-import soundfile
 from scipy.signal import resample_poly
 
 from ..algorithms.arrays import Real
-from .files import PathLike
+from .decoding import Piece, decode
+from .files import PathLike, visible_paths
 
-_AUDIO_SUFFIX = re.compile(r"\.(aif[cf]?|au|bwf|caf|flac|mp3|nist|og[ag]|opus|rf64|snd|sph|w64|wave?)", re.IGNORECASE)
-
-# libsndfile opens a cut-off WAV, W64, RF64, AIFF or AU file as a shorter one, and only its log tells.
-_SIZE_MISMATCH = re.compile(r"^\s*(?:data|SSND|Data Size|riff|Riff size)\s*: (\d+) \(should be (\d+)\)", re.MULTILINE)
-# Programs that write to a pipe cannot go back to the header, and leave one of the largest sizes in it.
-_UNKNOWN_SIZES = (range(0x7F000000, 0x7F000010), range(0x7FFFE000, 0x80000100), range(0xFFFFFF00, 0x100000000))
-# It also stops without a word where a header understates the length: in a WAV file that a crashed recorder left, an MP3
-# file of variable rate with no Xing header, or joined MP3 or Ogg files.
-_UNPARSED_REST = re.compile(r"Unknown chunk marker|Have 0 marker|Chunk size \d+ > file length")
-_TAG_BYTES = 4096  # what may follow the audio
+AUDIO_SUFFIXES = {
+    *(".wav", ".wave", ".bwf", ".rf64", ".w64", ".aif", ".aifc", ".aiff", ".caf", ".au", ".snd", ".nist", ".sph"),
+    *(".flac", ".ape", ".wv", ".mp2", ".mp3", ".ogg", ".oga", ".opus", ".spx", ".aac", ".m4a", ".m4b", ".ac3", ".amr"),
+    *(".mka", ".weba", ".wma", ".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".3gp", ".mts", ".m2ts", ".mxf"),
+    *(".mpg", ".mpeg", ".ogv", ".wmv", ".flv"),
+}
 
 
-def open_audio(path: PathLike) -> soundfile.SoundFile:
-    """Open a file for reading, having checked that it is audio, is whole and is not empty.
+class AudioFile:
+    """A recording that is read once, from start to end.
+
+    Attributes
+    ----------
+    name, samplerate, channels : as in soundfile
+    subtype : soundfile's name for the sample format, or "" for a lossy one
+    tracks : the number of sound tracks, of which the first is read
+    position : the number of samples read so far
+    """
+
+    def __init__(self, path: PathLike) -> None:
+        self.name, self.position = str(path), 0
+        self._pieces = _pieces(Path(path))
+        if (first := next(self._pieces, None)) is None:
+            raise ValueError(f"{path}: too short: the file holds no samples")
+        self._rest, self.samplerate, self.subtype, self.tracks = first
+        self.channels: int = self._rest.shape[1]
+
+    @cached_property
+    def frames(self) -> int:
+        """The length in samples. Headers are not trusted, so this reads and checks the file in a pass of its own."""
+        with AudioFile(self.name) as file:
+            while read_block(file, 1 << 16).size:
+                pass
+            return file.position
+
+    def take(self, samples: int) -> Real:
+        """The next (sample, channel), unchecked; all that remain if `samples` is negative."""
+        parts, count = [self._rest], len(self._rest)
+        while (samples < 0 or count < samples) and (piece := next(self._pieces, None)):
+            parts.append(piece.samples)
+            count += len(piece.samples)
+        block, self._rest = np.split(np.concatenate(parts), [count if samples < 0 else samples])
+        self.position += len(block)
+        return block
+
+    def close(self) -> None:
+        self._pieces.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def _pieces(path: Path) -> Generator[Piece, None, None]:
+    try:
+        if path.exists() and not (path.is_file() or path.is_dir()):
+            raise ValueError("is a pipe or a device; save the recording as a file first")
+        with path.open("rb") as file:
+            if not path.stat().st_size:
+                raise ValueError("too short: the file is empty")
+            if path.suffix.lower() == ".raw":
+                raise ValueError("raw samples carry no rate or format; convert them to WAV or FLAC")
+            yield from decode(file)
+    except av.FFmpegError as error:
+        raise ValueError(f"{path}: not readable to its end ({error.strerror})") from error
+    except OSError as error:
+        raise ValueError(f"{path}: {str(error.strerror).lower()}") from error
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from error
+
+
+def open_audio(path: PathLike) -> AudioFile:
+    """Open a file for reading, having checked that it holds audio.
 
     Use the result in a `with` statement, and take its samples with `read_block`.
     """
-    path = Path(path)
-    try:
-        with path.open("rb") as raw:
-            empty = not raw.read(1)
-    except OSError as error:
-        raise ValueError(f"{path}: {str(error.strerror).lower()}") from error
-    if empty:
-        raise ValueError(f"{path}: too short: the file is empty")
-    if path.suffix.lower() == ".raw":
-        raise ValueError(f"{path}: raw samples carry no rate or format; convert them to WAV or FLAC")
-    try:
-        file = soundfile.SoundFile(path)
-    except soundfile.LibsndfileError as error:
-        cause = error.error_string.rstrip(".")
-        raise ValueError(f"{path}: not readable as audio ({cause}); convert it to WAV or FLAC") from error
-    if fault := _header_fault(file):
-        file.close()
-        raise ValueError(f"{path}: {fault}")
-    return file
+    return AudioFile(path)
 
 
-def _header_fault(file: soundfile.SoundFile) -> str | None:
-    for match in _SIZE_MISMATCH.finditer(file.extra_info):
-        promised, present = map(int, match.groups())
-        unknown = promised >= 2**62 or any(promised in sizes for sizes in _UNKNOWN_SIZES)
-        if promised > present + 1 and not unknown:  # some writers leave out the byte that pads an odd size
-            return f"the file is cut off: its header promises {promised} bytes, and {present} are there"
-    if "lacks an end-of-stream bit" in file.extra_info and "Junk after the last page" in file.extra_info:
-        return "the file is cut off within an Ogg page"
-    if file.frames >= 2**62:
-        return "the file does not state its length, as happens when it is written to a pipe; convert it to WAV"
-    if (file.format in ("MP3", "OGG") or _UNPARSED_REST.search(file.extra_info)) and _goes_on(file):
-        return (
-            f"its header states {file.frames / file.samplerate:.2f} s, but more data follows, as when a recording "
-            "was not closed or files were joined; repair it in an audio editor, and save it as WAV or FLAC"
-        )
-    return None if file.frames else "too short: the file holds no samples"
-
-
-def _goes_on(file: soundfile.SoundFile) -> bool:
-    """Whether more than tags and padding follow the last sample that libsndfile would return."""
-    if not file.seekable():
-        return False
-    with open(file.name, "rb") as raw, soundfile.SoundFile(raw) as probe:
-        probe.seek(max(probe.frames - 1, 0))
-        return len(raw.read(2**20).strip(b"\0")) > _TAG_BYTES
-
-
-def read_block(file: soundfile.SoundFile, samples: int = -1) -> Real:
+def read_block(file: AudioFile, samples: int = -1) -> Real:
     """The next `samples` (by default all that remain) of an open file, as finite doubles of shape (channel, sample).
 
     The block is shorter at the end of the file, and empty after it.
     """
-    start = file.tell() if file.seekable() else 0  # a few codecs, such as GSM, cannot tell
-    remaining = file.frames - start
-    wanted = remaining if samples < 0 else min(samples, remaining)
-    try:
-        block = file.read(wanted, dtype="float64", always_2d=True)
-    except soundfile.LibsndfileError as error:
-        raise ValueError(f"{file.name}: the file is cut off or damaged ({error.error_string.rstrip('.')})") from error
-    if len(block) < wanted and _length_is_exact(file):
-        raise ValueError(f"{file.name}: the file is cut off after {start + len(block)} of {file.frames} samples")
+    start, block = file.position, file.take(samples)
     if not np.isfinite(block).all():
         sample, channel = np.argwhere(~np.isfinite(block))[0]
         value = "NaN" if np.isnan(block[sample, channel]) else "infinite"
@@ -97,11 +108,6 @@ def read_block(file: soundfile.SoundFile, samples: int = -1) -> Real:
             f"{file.name}: sample {position} ({position / file.samplerate:.3f} s) of channel {channel} is {value}"
         )
     return np.ascontiguousarray(block.T)
-
-
-def _length_is_exact(file: soundfile.SoundFile) -> bool:
-    """An MP3 file's length is an estimate, unless it has the header that marks a variable bit rate."""
-    return file.seekable() and (file.format != "MP3" or bool(re.search(r"bitrate mode *: variable", file.extra_info)))
 
 
 def read_audio(path: PathLike, rate: int | None = None) -> tuple[Real, int]:
@@ -124,13 +130,8 @@ def audio_files(folder: PathLike, *, recursive: bool = False) -> list[Path]:
     folder = Path(folder)
     if not folder.is_dir():
         raise ValueError(f"{folder}: {'not a folder' if folder.exists() else 'no such folder'}")
-    paths = sorted(
-        path
-        for path in folder.glob("**/*" if recursive else "*")
-        if _AUDIO_SUFFIX.fullmatch(path.suffix)
-        and not path.is_dir()
-        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
-    )
+    listed = visible_paths(folder, recursive=recursive)
+    paths = [path for path in listed if path.suffix.lower() in AUDIO_SUFFIXES and not path.is_dir()]
     if not paths:
-        raise ValueError(f"{folder}: holds no audio files (such as .wav, .flac, .ogg or .mp3)")
+        raise ValueError(f"{folder}: holds no audio files (such as .wav, .flac, .mp3 or .m4a)")
     return paths

@@ -1,5 +1,6 @@
-"""Writing a file whole or not at all, and hashing one."""
+"""Writing a file whole or not at all, hashing one, and listing a folder."""
 
+import errno
 import hashlib
 import os
 import uuid
@@ -29,8 +30,18 @@ def atomic_path(path: PathLike) -> Iterator[Path]:
     try:
         yield partial
         partial.replace(path)
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        raise ValueError(f"{path}: cannot be written ({error.strerror})") from error
     finally:
         partial.unlink(missing_ok=True)
+
+
+def visible_paths(folder: Path, *, recursive: bool) -> list[Path]:
+    """What a folder holds, by name, without hidden files and what lies in hidden folders."""
+    paths = folder.glob("**/*" if recursive else "*")
+    return sorted(path for path in paths if not any(part.startswith(".") for part in path.relative_to(folder).parts))
 
 
 def sha256(path: PathLike) -> str:

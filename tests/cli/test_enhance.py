@@ -14,7 +14,9 @@ from numpy.testing import assert_allclose
 
 import revcomp
 from revcomp.cli import main
+from revcomp.lab.encoding import audio_writer
 from tests.algorithms.test_blind import RATE, scene
+from tests.lab.test_audio import encode
 
 
 @pytest.fixture
@@ -77,15 +79,127 @@ def test_an_output_that_ends_in_a_slash_is_a_folder(take):
     assert os.listdir("new") == ["in.wav"]
 
 
+def files_in(folder):
+    return sorted(path.relative_to(folder).as_posix() for path in Path(folder).rglob("*") if path.is_file())
+
+
+def clips(take, *names):
+    """A second of another channel under each name."""
+    for name, channel in zip(names, take[:RATE].T, strict=False):
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        soundfile.write(name, channel, RATE)
+
+
+def test_a_folder_as_output_means_separate_takes(take):
+    clips(take, "a.wav", "b.wav", "c.flac")
+    assert enhance("a.wav", "b.wav", "c.flac", "-o", "dry/") == enhance("b.wav", "-o", "alone.wav") == 0
+    assert files_in("dry") == ["a.wav", "b.wav", "c.flac"]
+    assert Path("dry/b.wav").read_bytes() == Path("alone.wav").read_bytes()
+
+
+@pytest.mark.parametrize("output", ["dry", "raw/dry"])
+def test_subfolders_are_mirrored_and_a_second_run_gives_the_same(take, output):
+    clips(take, "raw/a.wav", "raw/day/a.wav", "raw/day/late/b.flac", "raw/.trash/c.wav")
+    for _ in range(2):
+        assert enhance("raw", "-o", output) == 0
+        assert files_in(output) == ["a.wav", "day/a.wav", "day/late/b.flac"]
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("raw/a.wav raw/raw/a.wav -o dry/", "the output of both raw/a.wav and raw/raw/a.wav"),
+        ("raw/raw/b.wav raw/a.wav -o raw", "would overwrite the input raw/a.wav"),
+        ("raw -o .", "would overwrite the input raw/a.wav"),
+        ("raw -o raw/raw", "would overwrite the input raw/raw/a.wav"),
+        ("raw/a.wav -o raw/new/../a.wav", "would overwrite the input raw/a.wav"),
+        ("raw -o dry.m4a", "must be a folder"),
+    ],
+)
+def test_a_clash_of_names_is_refused_before_any_work(take, words, message, capsys):
+    clips(take, "raw/a.wav", "raw/raw/a.wav", "raw/raw/b.wav")
+    before = {name: Path(name).read_bytes() for name in files_in(".")}
+    assert enhance(*words.split()) == 1
+    assert message in capsys.readouterr().err.replace(os.sep, "/")
+    assert {name: Path(name).read_bytes() for name in files_in(".")} == before
+
+
+def test_a_format_that_cannot_be_written_becomes_wav(take, capsys):
+    clips(take, "raw/memo.wav")
+    encode("raw/memo.m4a", take.T[:1, :RATE], RATE, "aac")
+    encode("raw/film.mp4", take.T[:1, :RATE], RATE, "aac", video=True, tracks=2)
+    assert enhance("raw", "-o", "dry") == 0
+    assert files_in("dry") == ["film.wav", "memo.m4a.wav", "memo.wav"]
+    printed = capsys.readouterr().out
+    assert printed.count("so the output is a WAV file") == 2 and "the first of 2 sound tracks" in printed
+
+
+def test_the_length_read_from_a_cut_file_is_printed(take, capsys):
+    Path("cut.wav").write_bytes(Path("in.wav").read_bytes()[: 44 + 8 * 20000 + 3])
+    assert enhance("cut.wav", "-o", "dry.wav") == 0
+    assert "read: 1.25 s" in capsys.readouterr().out and soundfile.info("dry.wav").frames == 20000
+
+
+@pytest.mark.parametrize("inputs", ["in.wav", "0.wav 1.wav 2.wav 3.wav"])
+@pytest.mark.parametrize("rows", [[0, 1, 2, 3], [1, 2, 3]])
+def test_chosen_channels_keep_their_numbers_and_positions(take, inputs, rows, capsys):
+    for index, channel in enumerate(take.T):
+        soundfile.write(f"{index}.wav", channel, RATE)
+    positions = np.array([[0.01, 0, 0], [0.05, 0.02, 0], [0, 0.2, 0], [-0.4, 0, 0]])
+    np.savetxt("array.txt", positions[rows])
+    options = "--channels 3,1,2 --array array.txt --method blocking_ls --subtype float"
+    assert enhance(*inputs.split(), *options.split(), "-o", "dry.wav") == 0
+    assert "channels used: 1, 2, 3 (of 4" in capsys.readouterr().out
+    expected = revcomp.enhance(take.T[[3, 1, 2]], RATE, "blocking_ls", positions=positions[[3, 1, 2]])
+    assert_allclose(soundfile.read("dry.wav")[0], expected, atol=1e-6)
+
+
+def test_the_picture_shows_the_chosen_reference(take, monkeypatch):
+    drawn = []
+    monkeypatch.setattr("revcomp.compendium.before_after.save_before_after", lambda *given: drawn.append(given[:2]))
+    assert enhance("in.wav", "--channels", "2,1", "--plot", "-o", "dry.wav") == 0
+    assert drawn == [(Path("in.wav"), 2)]
+
+
+@pytest.mark.parametrize("suffix", ["mp3", "opus"])
+def test_a_rate_that_the_output_cannot_hold_is_refused(take, suffix, capsys):
+    soundfile.write("fast.wav", take[:, 0], 192000)
+    assert enhance("fast.wav", "-o", f"dry.{suffix}") == 1
+    assert f"dry.{suffix}: this format cannot hold 192000 Hz" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    "form", ["flac PCM_16", "wav PCM_24", "aiff FLOAT", "ogg VORBIS", "opus OPUS", "mp3 MPEG_LAYER_III"]
+)
+@pytest.mark.parametrize("lacking", [1, 300, 4000])
+def test_a_disk_that_fills_gives_an_error_and_no_file(take, form, lacking):
+    resource = pytest.importorskip("resource")
+    suffix, subtype = form.split()
+
+    def write(path):
+        with audio_writer(path, RATE, len(take), subtype) as file:
+            file.write(take[:, 0])
+
+    write(whole := Path(f"whole.{suffix}"))
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    with pytest.raises(ValueError, match=f"dry.{suffix}: cannot be written"):
+        resource.setrlimit(resource.RLIMIT_FSIZE, (whole.stat().st_size - lacking, limits[1]))
+        try:
+            write(Path(f"out/dry.{suffix}"))
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert not os.listdir("out")
+
+
 def test_a_bad_file_does_not_stop_a_folder(take, capsys):
     os.mkdir("raw")
     Path("raw/a [bold].wav").write_text("notes")
     shutil.copy("in.wav", "raw/b.wav")
-    Path("raw/phone.m4a").touch()
+    Path("raw/notes.txt").touch()
     assert enhance("raw", "-o", "dry") == 1
     assert os.listdir("dry") == ["b.wav"]
     printed = capsys.readouterr()
-    assert "a [bold].wav: not readable as audio" in printed.err and "suffix: phone.m4a" in printed.out
+    assert "a [bold].wav: not readable as audio" in printed.err and "suffix: notes.txt" in printed.out
 
 
 @pytest.mark.parametrize(("factor", "remark"), [(1, "channel 1 is a copy of channel 0"), (0, "channel 1 is silent")])
@@ -111,13 +225,17 @@ def test_an_output_that_would_clip_is_scaled_and_the_gain_reported(take, capsys)
         ("empty.wav", "empty.wav: too short"),
         ("nan.wav", "nan.wav: sample 9000"),
         ("text.wav", "text.wav: not readable as audio"),
-        ("cut.wav", "cut.wav: the file is cut off"),
         ("missing.wav", "missing.wav: no such file"),
         ("mono.wav slow.wav", "slow.wav: its rate is 8000 Hz"),
         ("mono.wav short.wav", "short.wav: its length is 100"),
         ("in.wav --array array.csv", "array.csv"),
         ("in.wav --method wpe", "there is no method 'wpe'"),
         ("mono.wav --method psd_ls", "mono.wav: method psd_ls needs 2 channels"),
+        ("in.wav --channels 1,4", "in.wav: there is no channel 4"),
+        ("in.wav --channels 1,1", "channel 1 is listed twice"),
+        ("in.wav --channels -1", "'-1' is not a channel's number"),
+        ("in.wav --channels 1,left", "'left' is not a channel's number"),
+        ("in.wav --channels 0,1,2 --array array.csv", "array.csv"),
         ("dry.wav", "would overwrite the input"),
     ],
 )
@@ -127,7 +245,7 @@ def test_a_fault_is_named_and_the_old_output_stays(take, words, message, capsys)
     soundfile.write("slow.wav", take[:, 0], 8000)
     soundfile.write("nan.wav", np.where(np.arange(len(take)) == 9000, np.nan, take[:, 0]), RATE, "FLOAT")
     whole = Path("in.wav").read_bytes()
-    others = {"empty.wav": b"", "text.wav": b"notes", "cut.wav": whole[: len(whole) // 2], "dry.wav": whole}
+    others = {"empty.wav": b"", "text.wav": b"notes", "dry.wav": whole}
     for name, content in (others | {"array.csv": b"x,y\n0,0\n0.1,0\n"}).items():
         Path(name).write_bytes(content)
     before = set(os.listdir())
@@ -137,6 +255,7 @@ def test_a_fault_is_named_and_the_old_output_stays(take, words, message, capsys)
     assert set(os.listdir()) == before and Path("dry.wav").read_bytes() == whole
 
 
+@pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals")
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM], ids=["Ctrl-C", "kill"])
 def test_an_interrupt_leaves_no_output(take, number):
     soundfile.write("long.wav", np.tile(take, (100, 1)), RATE)

@@ -1,11 +1,51 @@
+import io
+import os
+import socket
+import tracemalloc
+
+import av
 import numpy as np
 import pytest
 import soundfile
 
 from revcomp.lab.audio import audio_files, open_audio, read_audio, read_block, resample
 from revcomp.lab.files import atomic_path, sha256
+from tests.algorithms.test_blind import scene
 
 SIGNAL = np.random.default_rng(0).uniform(-0.5, 0.5, (2, 32000))
+
+
+def speech(rate, channels=1):
+    signal = resample(scene().signal[:channels, :32000], 16000, rate)
+    return signal / np.abs(signal).max() / 2
+
+
+class Pipe(io.BytesIO):
+    def seekable(self):
+        return False
+
+
+def encode(target, signal, rate, codec, *, bit_rate=96000, form=None, video=False, tracks=1):
+    """Write (channel, sample), mono or stereo, as FFmpeg does."""
+    layout = ("mono", "stereo")[len(signal) - 1]
+    with av.open(target if isinstance(target, Pipe) else str(target), "w", form) as container:
+        film = container.add_stream("mpeg4", 25, width=16, height=16) if video else None
+        streams = [container.add_stream(codec, rate, layout=layout, bit_rate=bit_rate) for _ in range(tracks)]
+        if film:
+            container.mux(film.encode(av.VideoFrame(16, 16, "yuv420p")) + film.encode())
+        for stream in streams:
+            frame = av.AudioFrame.from_ndarray(np.ascontiguousarray(signal, "float32"), "fltp", layout)
+            frame.rate, frame.pts = rate, 0
+            container.mux(stream.encode(frame) + stream.encode())
+
+
+def snr_db(signal, wanted):
+    return 10 * np.log10(np.sum(wanted**2) / np.sum((signal - wanted) ** 2))
+
+
+def in_blocks(path):
+    with open_audio(path) as file:
+        return np.hstack([read_block(file, 4001) for _ in range(30)])
 
 
 @pytest.mark.parametrize("subtype", ["PCM_U8", "PCM_16", "PCM_24", "PCM_32", "FLOAT", "DOUBLE"])
@@ -16,35 +56,140 @@ def test_every_bit_depth_has_the_same_scale(tmp_path, subtype):
     np.testing.assert_allclose(signal, SIGNAL, atol=2**-7)
 
 
-@pytest.mark.parametrize("suffix", ["wav", "wavex", "w64", "rf64", "aiff", "au", "flac", "ogg", "mp3"])
-def test_a_whole_file_is_read_and_half_of_it_refused(tmp_path, suffix):
+@pytest.mark.parametrize(
+    ("suffix", "subtype", "counts"),
+    [
+        *[("wav", subtype, (1, 3, 8, 32)) for subtype in ("PCM_16", "PCM_24", "PCM_32", "FLOAT", "DOUBLE")],
+        *[(suffix, "PCM_24", (1, 6, 32)) for suffix in ("wavex", "rf64", "w64", "aiff", "caf", "au", "nist")],
+        *[("flac", subtype, range(1, 9)) for subtype in ("PCM_16", "PCM_24")],
+        ("caf", "ALAC_16", (1, 6)),
+        ("wav", "G721_32", (1,)),
+        *[(suffix, "PCM_16", (1,)) for suffix in ("htk", "mat5", "ircam", "voc")],
+    ],
+)
+def test_samples_and_their_order_are_exact(tmp_path, suffix, subtype, counts):
+    for channels in counts:
+        path = tmp_path / f"{channels}.{suffix}"
+        soundfile.write(path, np.random.default_rng(0).uniform(-1, 1, (5001, channels)), 192000, subtype)
+        np.testing.assert_array_equal(in_blocks(path), soundfile.read(path, always_2d=True)[0].T)
+        with open_audio(path) as file:
+            assert file.subtype == subtype
+
+
+@pytest.mark.parametrize("subtype", ["VORBIS", "OPUS"])
+@pytest.mark.parametrize("channels", range(1, 10))
+def test_ogg_keeps_its_rate_and_the_order_of_its_channels(tmp_path, subtype, channels):
+    tones = 0.3 * np.sin(np.outer(1 + np.arange(channels), np.arange(8001) / 200))
+    soundfile.write(tmp_path / "a.ogg", tones.T, 16000, subtype)
+    signal, rate = read_audio(tmp_path / "a.ogg")
+    assert rate == 16000 and snr_db(signal, soundfile.read(tmp_path / "a.ogg", always_2d=True)[0].T) > 25
+
+
+@pytest.mark.parametrize(("bit_rate", "channels"), [(32000, 1), (320000, 2)])
+def test_an_mp3_file_has_no_dropouts(tmp_path, bit_rate, channels):
+    encode(tmp_path / "a.mp3", speech(44100, channels), 44100, "mp3", bit_rate=bit_rate)
+    assert snr_db(in_blocks(tmp_path / "a.mp3"), soundfile.read(tmp_path / "a.mp3", always_2d=True)[0].T) > 80
+
+
+@pytest.mark.parametrize(
+    ("name", "codec"), [("a.m4a", "aac"), ("a.m4a", "alac"), ("a.webm", "libopus"), ("a.mp4", "aac"), ("a.mkv", "flac")]
+)
+def test_what_players_play_is_read_without_delay_or_padding_under_any_suffix(tmp_path, name, codec):
+    wanted = speech(48000)
+    encode(tmp_path / name, wanted, 48000, codec, video=name in ("a.mp4", "a.mkv"))
+    assert snr_db(in_blocks(tmp_path / name), wanted) > 15
+    assert snr_db(in_blocks((tmp_path / name).rename(tmp_path / "wrong.wav")), wanted) > 15
+
+
+@pytest.mark.parametrize(
+    ("form", "codec"), [("flac", "flac"), ("wav", "pcm_s16le"), ("mp3", "mp3"), ("webm", "libopus"), ("adts", "aac")]
+)
+def test_a_file_written_to_a_pipe_is_read_to_its_end(tmp_path, form, codec):
+    encode(pipe := Pipe(), speech(48000), 48000, codec, form=form)
+    (tmp_path / "piped").write_bytes(pipe.getvalue())
+    assert 96000 <= read_audio(tmp_path / "piped")[0].shape[1] < 99000
+
+
+@pytest.mark.parametrize("suffix", ["wav", "wavex", "w64", "rf64", "aiff", "au", "caf", "flac", "ogg", "mp3"])
+def test_a_cut_file_is_read_as_far_as_it_goes(tmp_path, suffix):
     path = tmp_path / f"take.{suffix}"
-    soundfile.write(path, SIGNAL.T, 16000)
-    assert read_audio(path)[0].shape == SIGNAL.shape
-    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
-    with pytest.raises(ValueError, match=f"take.{suffix}: .*cut off"):
-        read_audio(path)
+    soundfile.write(path, np.tile(SIGNAL, 3).T, 16000)
+    whole = read_audio(path)[0]
+    assert whole.shape == (2, 96000)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2 + 1])
+    part = read_audio(path)[0][:, :-576]  # the last frame of an MP3 file may lack some of its bits
+    assert 30000 < part.shape[1] < 49000
+    np.testing.assert_array_equal(part, whole[:, : part.shape[1]])
 
 
-@pytest.mark.parametrize("suffix", ["mp3", "ogg"])
-def test_joined_files_are_not_read_in_part(tmp_path, suffix):
+@pytest.mark.parametrize(("suffix", "second_rate"), [("mp3", 16000), ("mp3", 32000), ("ogg", 16000)])
+def test_joined_files_are_read_whole(tmp_path, suffix, second_rate):
     parts = [tmp_path / f"{name}.{suffix}" for name in ("first", "second", "joined")]
-    for path in parts[:2]:
-        soundfile.write(path, SIGNAL.T, 16000)
+    for path, rate in zip(parts, (16000, second_rate), strict=False):
+        soundfile.write(path, speech(rate).T, rate)
     parts[2].write_bytes(parts[0].read_bytes() + parts[1].read_bytes())
-    with pytest.raises(ValueError, match=f"joined.{suffix}: its header states 2.00 s, but more data follows"):
-        read_audio(parts[2])
+    assert read_audio(parts[2])[0].shape[1] == pytest.approx(64000, abs=3000)
 
 
-@pytest.mark.parametrize("size", [0, 64000])
-def test_a_wav_that_was_not_closed_is_not_read_in_part(tmp_path, size):
+@pytest.mark.parametrize("riff_size", [0, 36])
+def test_a_wav_that_was_not_closed_is_read_whole(tmp_path, riff_size):
     path = tmp_path / "crashed.wav"
     soundfile.write(path, SIGNAL.T, 16000)
     content = bytearray(path.read_bytes())
-    content[4:8], content[40:44] = (size + 36).to_bytes(4, "little"), size.to_bytes(4, "little")
+    content[4:8], content[40:44] = riff_size.to_bytes(4, "little"), bytes(4)
     path.write_bytes(content)
-    with pytest.raises(ValueError, match="crashed.wav: .* more data follows"):
-        read_audio(path)
+    np.testing.assert_allclose(read_audio(path)[0], SIGNAL, atol=1e-4)
+
+
+def test_a_vorbis_file_of_one_page_keeps_its_end(tmp_path):
+    for length in range(4000, 8000, 400):
+        soundfile.write(tmp_path / "a.ogg", speech(16000)[0, :length], 16000)
+        assert read_audio(tmp_path / "a.ogg")[0].shape == (1, length)
+
+
+def test_a_tag_in_an_old_encoding_is_no_fault(tmp_path):
+    with soundfile.SoundFile(tmp_path / "a.wav", "w", 16000, 2) as file:
+        file.title = "Cafe au lait"
+        file.write(SIGNAL.T)
+    (tmp_path / "a.wav").write_bytes((tmp_path / "a.wav").read_bytes().replace(b"Cafe", b"Caf\xe9"))
+    assert read_audio(tmp_path / "a.wav")[0].shape == SIGNAL.shape
+
+
+@pytest.mark.skipif(os.name == "nt", reason="names cannot hold a colon")
+@pytest.mark.parametrize("name", ["http:x.wav", "concat:a.wav|b.wav", "pipe:0", "take%d.wav", "12:30.wav"])
+def test_a_name_is_only_a_name(tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    soundfile.write(name, SIGNAL.T, 16000, "DOUBLE", format="WAV")
+    np.testing.assert_array_equal(read_audio(name)[0], SIGNAL)
+
+
+def test_a_playlist_is_not_followed(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    soundfile.write("a.mp3", SIGNAL.T, 16000)
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        start = "#EXTM3U\n#EXT-X-TARGETDURATION:2\n#EXTINF:2,\n"
+        lists = {
+            "far.m3u8": f"{start}http://127.0.0.1:{server.getsockname()[1]}/a.mp3\n#EXT-X-ENDLIST\n",
+            "near.m3u8": f"{start}a.mp3\n#EXT-X-ENDLIST\n",
+            "list.wav": "ffconcat version 1.0\nfile a.mp3\n",
+        }
+        for name, text in lists.items():
+            (tmp_path / name).write_text(text)
+            with pytest.raises(ValueError, match=f"{name}: not readable as audio"):
+                read_audio(name)
+        server.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            server.accept()
+
+
+def test_memory_does_not_grow_with_the_length(tmp_path):
+    soundfile.write(tmp_path / "long.wav", np.tile(SIGNAL, 60).T, 16000)
+    tracemalloc.start()
+    with open_audio(tmp_path / "long.wav") as file:
+        length = file.frames
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert length == 60 * 32000 and peak < 60 * SIGNAL.nbytes / 4
 
 
 @pytest.mark.parametrize("tail", [bytes(9000), b"TAG" + b"x" * 125, b"iXML\x10\x27\0\0" + b"x" * 10000], ids=len)
@@ -88,16 +233,6 @@ def test_a_codec_that_cannot_seek_is_read(tmp_path):
     assert read_audio(tmp_path / "phone.wav")[0].shape == (1, 32000)
 
 
-def test_a_flac_file_of_unknown_length_gets_a_message(tmp_path):
-    path = tmp_path / "piped.flac"
-    soundfile.write(path, SIGNAL.T, 16000)
-    content = bytearray(path.read_bytes())
-    content[22:26] = bytes(4)  # the number of samples in STREAMINFO
-    path.write_bytes(content)
-    with pytest.raises(ValueError, match="piped.flac: the file does not state its length"):
-        read_audio(path)
-
-
 def test_blocks_join_to_the_whole_file(tmp_path):
     soundfile.write(tmp_path / "a.wav", SIGNAL.T, 16000, "DOUBLE")
     with open_audio(tmp_path / "a.wav") as file:
@@ -116,9 +251,9 @@ def test_resampling_keeps_level_and_timing():
 def test_a_folder_lists_its_audio_only(tmp_path):
     with pytest.raises(ValueError, match="holds no audio files"):
         audio_files(tmp_path)
-    for name in ["b.WAV", "a.flac", "._a.flac", "notes.txt"]:
+    for name in ["b.WAV", "a.flac", "._a.flac", "notes.txt", "c.m4a", "d.MOV"]:
         (tmp_path / name).touch()
-    assert [path.name for path in audio_files(tmp_path)] == ["a.flac", "b.WAV"]
+    assert [path.name for path in audio_files(tmp_path)] == ["a.flac", "b.WAV", "c.m4a", "d.MOV"]
 
 
 def test_a_file_is_written_whole_or_not_at_all(tmp_path):
