@@ -50,8 +50,8 @@ def module_files(modules: Iterable[str], root: Path | None = None) -> list[Path]
             spec = importlib.util.find_spec(top)
         except ValueError:  # a module made in memory
             spec = None
-        places = [*(spec.submodule_search_locations or [spec.origin] * spec.has_location)] if spec else []
-        paths = [Path(place).absolute() for place in places if place and is_users(place)]
+        places = (spec.submodule_search_locations or [str(spec.origin)] * spec.has_location) if spec else []
+        paths = [Path(place).absolute() for place in places if is_users(place)]
         for path in paths + ([root / f"{top}.py", root / top] if root else []):
             code = (file for file in visible_files(path) if file.suffix in (".py", ".so", ".pyd"))
             found.update([path] if path.is_file() else code)
@@ -66,7 +66,7 @@ def names_in(source: str | bytes) -> tuple[set[str], set[str]]:
     except SyntaxError:  # whoever runs it reports that
         return set(), set()
     keys = {node.slice for node in nodes if isinstance(node, ast.Subscript)}
-    keys.update(*(node.keys for node in nodes if isinstance(node, ast.Dict)))
+    keys |= {key for node in nodes if isinstance(node, ast.Dict) for key in node.keys if key}
     modules, strings = set(), set()
     for node in nodes:
         match node:
