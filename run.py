@@ -5,7 +5,7 @@
     python run.py test [OPTIONS]     pytest
     python run.py setup              only the set-up, with the tools for testing
 
-Needs Python 3.11 or later and nothing else.
+Needs Python 3.11 to 3.14 (to 3.13 on an Intel Mac) and nothing else.
 """
 
 import hashlib

@@ -25,8 +25,11 @@ MAX_SPAN_M = 30.0
 MAX_SPAN_WITHOUT_UNIT_M = 2.0  # a wider array is more likely given in centimetres or millimetres
 
 _STATED_UNIT = re.compile(rf"(?:\bin\s+|\bunits?\b\W*|[(\[](?=\w+[)\]]))({UNIT})\b", re.I)
-_FREE_NUMBER = re.compile(r"(?<![\w.])(?<!\w-)[-+]?\.?\d[\d.]*")  # the 1 of `Mic 1`, but not of `M1` or `mic-1`
-_DATE = re.compile(r"\b(?:19|20)\d\d\b")
+_FREE_NUMBER = re.compile(r"(?<![\w.])(?<!\w-)[-+]?\.?\d[\d.]*+")  # the 1 of `Mic 1`, but not of `M1` or `mic-1`
+_TWO_NUMBERS = re.compile(rf"{_FREE_NUMBER.pattern}[,;|\s]++{_FREE_NUMBER.pattern}")
+_DATE = re.compile(r"\b(?:\d{4}-\d\d-\d\d|(?:\d\d?[./]\d\d?[./]|[A-Za-z]+ \d\d?, )20\d\d)(?:[T, ]+\d\d?:[\d:]+)?")
+_NAME = re.compile(r"#?\d+[:)]?|[(\[]?[^\W\d][^*]*")  # `2)` or `left`, but no sign, factor or misspelt number
+_LONE_UNIT = re.compile(r"(?<!\d )(?<![a-z\d])[cm]m\b")  # as in `pos_cm`, but not in `10 cm in front`
 _POLAR = {"azimuth", "az", "elevation", "angle", "radius", "r", "rho", "theta", "phi", "deg", "degrees", "rad"}
 _NOT_A_MICROPHONE = {"total", "sum", "mean", "average", "source", "loudspeaker"}
 
@@ -149,9 +152,12 @@ def _check_names(data: list[Row], names: Sequence[list[str]], count: int) -> Non
     """Refuse a number beside the coordinates, unless it counts the rows or is plainly part of a name."""
     numbers = [_FREE_NUMBER.findall(" ".join(cells)) for cells in names]
     counting = all(len(found) == 1 for found in numbers) and _counts([found[0] for found in numbers])
+    named = [row for row in data[1:] if row.cells[0].endswith(":")]
+    if 0 < len(named) < len(data) - 1:
+        raise named[0].fault(f"begins another list at {named[0].cells[0]!r}; keep only the microphones")
     for row, cells, found in zip(data, names, numbers, strict=True):
         for cell in filter(None, cells):
-            if not re.search(r"^#?\d+[:)]?$|^[(\[]?[^\W\d]", cell):
+            if not _NAME.fullmatch(cell):
                 raise row.fault(f"holds {cell!r}, which is neither a number nor a name")
         labelled = (count == 3 or row.cells[0].endswith(":")) and not any(map(NUMBER.fullmatch, cells))
         if found and not (counting or (labelled and all(map(str.isdigit, found)))):
@@ -170,7 +176,10 @@ def _value(text: str) -> float:
 
 
 def _check_order(column: Sequence[str], data: list[Row]) -> None:
-    for row, above, own in zip(data[1:], column, column[1:], strict=False) if _counts(column) else ():
+    """Refuse a column that counts the rows in another order than theirs."""
+    if not _counts(column):
+        return
+    for row, above, own in zip(data[1:], column, column[1:], strict=False):
         if _value(own) < _value(above):
             raise ValueError(
                 f"line {row.line}: microphone {own} follows {above}; sort the rows in the order of the channels"
@@ -179,13 +188,12 @@ def _check_order(column: Sequence[str], data: list[Row]) -> None:
 
 def _check_titles(heading: list[Row], header: Row | None, count: int) -> None:
     """Refuse a title that could be a mistyped microphone, or that announces polar coordinates."""
+    no_header = header is None or header.comment
     for row in (row for row in heading if not row.comment and row is not header):
-        words = re.findall(r"[^\W\d]{2,}", row.text)
-        numbers = _FREE_NUMBER.findall(row.text)
-        like_a_row = len(numbers) >= count > len(words) - 2 or (
-            len(words) < 2 and any(map(NUMBER.fullmatch, row.cells))
-        )
-        if numbers and (not words or (like_a_row and (not header or header.comment))) and not _DATE.search(row.text):
+        text = _DATE.sub("", row.text)
+        words, numbers = len(re.findall(r"[^\W\d]{2,}", text)), len(_FREE_NUMBER.findall(text))
+        mistyped = words <= 1 and numbers >= count - 1 and any(map(NUMBER.fullmatch, row.cells))
+        if (numbers and not words) or (no_header and (mistyped or _TWO_NUMBERS.search(text))):
             raise row.fault("is not a position; if it is a title, start it with #")
     if heading and not header and sum(bool(_POLAR & set(_words(cell))) for cell in heading[-1].cells) >= 2:
         raise ValueError(f"line {heading[-1].line}: these are polar coordinates; give x, y and z")
@@ -249,11 +257,16 @@ def _positions(data: list[Row], coordinates: list[list[str]], units: list[str | 
             if len(marks) > 1:
                 raise ValueError(f"line {row.line}: {cell!r} mixes decimal commas and points in one table; use one")
             unit = match["unit"] or row_unit or unit
+            if not unit and (lone := _LONE_UNIT.search(row.text)):
+                raise row.fault(f"mentions {lone[0]}; state the unit in a line above, as in '# in {lone[0]}'")
             if value:
                 cell_units.add(unit)
             if None in cell_units and len(cell_units) > 1:
                 raise ValueError(f"line {row.line}: some numbers have a unit and some have none")
             positions[mic, axis] = value * METRES_PER_UNIT[(unit or "m").lower()]
+    marked = [(row, cell) for row, cells in zip(data, coordinates, strict=True) for cell in cells if set(cell) & marks]
+    if marked and "mm" in units and all(re.fullmatch(r"-?[1-9]\d?[.,]\d{3}", cell) for _, cell in marked):
+        raise marked[0][0].fault(f"holds {marked[0][1]}, which could be thousands; write no mark, or one more decimal")
     return positions, None not in cell_units
 
 

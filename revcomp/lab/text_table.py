@@ -23,9 +23,11 @@ _COMMENT_MARK = r'(?:#(?![,;\t"]|N/A|[A-Z/0]+[!?])|%|//)'
 _COMMENT_LINE = re.compile(rf'\s*"?{_COMMENT_MARK}+')
 _COMMENT_TAIL = re.compile(rf'\s{_COMMENT_MARK}(?!\d)[^"]*$')
 _LATEX = re.compile(r"\\(?:begin|end)\{.*|\\(?:hline|\w+rule)|\\\\|\$")
-_LIST = re.compile(r"[\[({]\s*[-+.\d][-+.\de]*[,;\s]+[-+.\d]|[\d.][,;\s]+[-+.\de]{1,30}[;\s]*[\])}]")
-_NAME = re.compile(r"^\s*([^,;\t|&:=\"]+[:=]|\d+\))\s+(?=[-+.\d])")  # `Mic 1: `, `left = `, `2) `
-_KEYED = re.compile(r"\bx\s*[=:]\s*(.+?)[,;\s]+y\s*[=:]\s*(.+?)(?:[,;\s]+z\s*[=:]\s*(.+))?$", re.I)
+_LIST = re.compile(r"[\[({]\s*[-+.\d][-+.\de]*+[,;\s]++[-+.\d]|[\d.][,;\s]++[-+.\de]++[;\s]*+[\])}]")
+_INDENTED_LIST = re.compile(r"\[(?:\r?\n *+[-+.\de]++,?){2,3}\s*\]")  # JSON with a number on each line
+_NAME = re.compile(r'^\s*+([^,;\t|&:="]++[:=]|\d+\))\s+(?=[-+.\d])')  # `Mic 1: `, `left = `, `2) `
+_VALUE = rf"\s*[=:]\s*([-+.,\de]*\d(?: ?(?:{UNIT})\b)?)"
+_KEYED = re.compile(rf"\bx{_VALUE}[,;\s]+y{_VALUE}(?:[,;\s]+z{_VALUE})?", re.I)  # `x=0.1 y=0`
 # A quoted cell or a word, with the unit that may follow it: `x (mm)`, `x / mm`, `x in mm`, `12 mm`.
 _WORD = re.compile(rf'"[^"]*"|\S+(?:\s+(?:/\s*|in\s+)?[(\[]?(?:{UNIT})[)\]]?(?!\S))?', re.I)
 
@@ -63,6 +65,7 @@ def read_rows(path: Path) -> list[Row]:
     text = content.decode(json.detect_encoding(content), errors="replace")
     if "\0" in text or content.startswith(b"PK\3\4"):
         raise ValueError("not a text file; save the table as CSV")
+    text = _INDENTED_LIST.sub(lambda row: "".join(row[0].split()) + "\n" * row[0].count("\n"), text)
     lines = text.translate({0x2212: "-", 0x2013: "-", 0xA0: " ", 0xFEFF: None}).splitlines()
     if any(len(line) > 10_000 for line in lines):
         raise ValueError("a line has over 10000 characters, so this is not a table of positions")
@@ -91,7 +94,7 @@ def _unwrap(line: str) -> list[str]:
     # What stands before the opening brackets is the row's name.
     parts = [re.split(r"[\[({]", row) for row in rows]
     names = [re.sub(r'[-:=",]', " ", " ".join(part[:-1])).strip() for part in parts]
-    numbers = [re.sub(r"[\])}\s]+$", "", part[-1]).strip() for part in parts]
+    numbers = [part[-1].rstrip("])}, \t").strip() for part in parts]
     return [f"{name}: {row}" if name else row for name, row in zip(names, numbers, strict=True)]
 
 

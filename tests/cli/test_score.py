@@ -42,7 +42,7 @@ def score(tmp_path, capsys):
 
 
 def test_golden_pairs_give_the_golden_values(golden_dir, capsys):
-    with open(golden_dir / "metrics.csv") as file:
+    with open(golden_dir / "metrics.csv", encoding="utf-8") as file:
         rows = list(csv.DictReader(file))
     pairs = sorted({(row["degraded"], row["reference"]) for row in rows if row["reference"]})
     assert pairs

@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -59,6 +61,8 @@ FORMS = [
     "\\begin{tabular}{rr}\n$x$ (cm) & $y$ (cm) \\\\ \\hline\n10 & 0 \\\\\n$-5$ & 2 \\\\\n0 & -10\n\\end{tabular}\n",
     "0,1\n0.1,0.0\n-0.05,0.02\n0.0,-0.1\n",
     "10,0\n-5,2\n0,-10\nAll in cm\n",
+    "Array 2\n2024-01-05 12:30\nJanuary 5, 2024\n0.1 0 0  # 10 cm in front\n-0.05 0.02 0\n0 -0.1 0\n",
+    json.dumps(POSITIONS, indent=2),
     str(np.array(POSITIONS)),
     repr(np.array(POSITIONS)),
     *(
@@ -151,6 +155,10 @@ def test_any_table_comes_back(path, centimetres, marks, header, index):
         ("# positions x y\n0.1 0 0\n0.2 0.1 0\n", "line 1: .* names 2 coordinates, but the rows below hold 3"),
         ("0.1,0\nx,y\n0.2,0\n0.3,0\n", "line 1: .* not a position"),
         (",0.1,0\n0.2,0,\n", "line 2: .* in other columns"),
+        ("pos = 1e-1*[5 0; 0 5];", "line 1: .* neither a number nor a name"),
+        ("pos_cm = [[1, 0], [-1, 0]]", "line 1: .* mentions cm"),
+        ('{"mics": [[0.1, 0], [0, 0.1]], "talker": [1, 1]}', "line 1: .* begins another list at 'talker:'"),
+        ('x (mm),y (mm)\n"1,200",0\n600,0\n', "line 2: .* holds 1,200, which could be thousands"),
         ("x,y,x\n0,0,0\n0.1,0,0\n", "line 1: more than one column is named x"),
     ],
     ids=lambda value: value[:30],

@@ -24,7 +24,7 @@ def noisy(signal, level=0.005, seed=0):
 
 
 def test_golden_values(golden_dir):
-    with open(golden_dir / "metrics.csv") as file:
+    with open(golden_dir / "metrics.csv", encoding="utf-8") as file:
         rows = list(csv.DictReader(file))
     assert {row["measure"] for row in rows} == set(OURS)
     for row in rows:
