@@ -1,5 +1,6 @@
 """The samples in a file's bytes, by FFmpeg: the one place that decodes recordings."""
 
+import struct
 from collections.abc import Generator, Iterator
 from contextlib import suppress
 from fractions import Fraction
@@ -95,12 +96,22 @@ def _frames(container: av.container.InputContainer, stream: av.AudioStream) -> I
         decoder.extradata, decoder.layout = stream.codec_context.extradata, stream.layout
     with suppress(av.InvalidDataError, av.EOFError):
         for packet in container.demux(stream):
-            if decoder.name == "vorbis" and packet.has_sidedata("skip_samples"):
-                skipped = packet.get_sidedata("skip_samples")  # the second of its counts, for the end, can be too large
-                skipped.update(bytes(skipped)[:4].ljust(len(bytes(skipped)), b"\0"))
-                packet.set_sidedata(skipped)
+            if packet.has_sidedata("skip_samples"):
+                _correct_trimming(packet, stream.codec_context)
             with suppress(av.FFmpegError):
                 yield from decoder.decode(packet)
+
+
+def _correct_trimming(packet: "av.Packet[av.AudioStream]", codec: av.AudioCodecContext) -> None:
+    """Mend the numbers of samples that FFmpeg will drop from the start and the end of a packet."""
+    trimming = packet.get_sidedata("skip_samples")
+    start, end, reasons = struct.unpack("<II2s", bytes(trimming))
+    if codec.name == "vorbis":  # too many in a file of one page, so `_unpadded` does it
+        end = 0
+    if codec.name == "opus" and start:  # too few in WebM below 48 kHz; the header has the delay (RFC 7845)
+        start = max(start, int.from_bytes((codec.extradata or b"")[10:12], "little"))
+    trimming.update(struct.pack("<II2s", start, end, reasons))
+    packet.set_sidedata(trimming)
 
 
 def _unpadded(pieces: Iterator[Piece], seconds: Fraction) -> Iterator[Piece]:
@@ -128,4 +139,6 @@ def _by_libsndfile(file: BinaryIO) -> Iterator[Piece]:
             while len(samples := sound.read(1 << 14, always_2d=True)):
                 yield Piece(samples, sound.samplerate, sound.subtype)
     except soundfile.LibsndfileError as error:
-        raise ValueError(f"not readable as audio ({error.error_string.rstrip('.')})") from error
+        raise ValueError(
+            "not readable as audio (its format is unknown, or its header is missing or damaged)"
+        ) from error

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import soundfile
@@ -59,9 +59,14 @@ def audio_writer(path: Path, rate: int, length: int, subtype: str) -> Iterator[s
             raise ValueError(f"{path}: cannot be written as {subtype}: {error.error_string}") from None
         finally:
             _check_room(partial)
-        with open_audio(partial) as written:
-            if (count := written.frames) < length:
-                raise ValueError(f"{path}: cannot be written (only {count} of {length} samples reached the disk)")
+        if (count := _readable_samples(partial)) < length:
+            raise ValueError(f"{path}: cannot be written (only {count} of {length} samples could be read back)")
+
+
+def _readable_samples(path: Path) -> int:
+    with suppress(ValueError), open_audio(path) as file:
+        return file.frames
+    return 0
 
 
 def _check_room(path: Path) -> None:

@@ -141,6 +141,11 @@ def test_a_wav_that_was_not_closed_is_read_whole(tmp_path, riff_size):
     np.testing.assert_allclose(read_audio(path)[0], SIGNAL, atol=1e-4)
 
 
+def test_webm_from_a_low_rate_has_no_delay(tmp_path):
+    encode(tmp_path / "a.webm", speech(16000), 16000, "libopus")
+    assert snr_db(read_audio(tmp_path / "a.webm", 16000)[0], speech(16000)) > 15
+
+
 def test_a_vorbis_file_of_one_page_keeps_its_end(tmp_path):
     for length in range(4000, 8000, 400):
         soundfile.write(tmp_path / "a.ogg", speech(16000)[0, :length], 16000)
