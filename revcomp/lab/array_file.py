@@ -25,10 +25,13 @@ MAX_SPAN_M = 30.0
 MAX_SPAN_WITHOUT_UNIT_M = 2.0  # a wider array is more likely given in centimetres or millimetres
 
 _STATED_UNIT = re.compile(rf"(?:\bin\s+|\bunits?\b\W*|[(\[](?=\w+[)\]]))({UNIT})\b", re.I)
-_FREE_NUMBER = re.compile(r"(?<![\w.])(?<!\w-)[-+]?\.?\d[\d.]*+")  # the 1 of `Mic 1`, but not of `M1` or `mic-1`
+# The 1 of `Mic 1`, but not of `M1`, `mic-1`, `1L` or `1st`.
+_FREE_NUMBER = re.compile(r"(?<![\w.])(?<!\w-)[-+]?\.?\d[\d.]*+(?![a-df-ln-z]\b|°|st|nd|rd|th)", re.I)
 _TWO_NUMBERS = re.compile(rf"{_FREE_NUMBER.pattern}[,;|\s]++{_FREE_NUMBER.pattern}")
-_DATE = re.compile(r"\b(?:\d{4}-\d\d-\d\d|(?:\d\d?[./]\d\d?[./]|[A-Za-z]+ \d\d?, )20\d\d)(?:[T, ]+\d\d?:[\d:]+)?")
-_NAME = re.compile(r"#?\d+[:)]?|[(\[]?[^\W\d][^*]*")  # `2)` or `left`, but no sign, factor or misspelt number
+_DATE = re.compile(
+    r"^20\d\d$|\b(?:\d{4}-\d\d-\d\d|(?:\d\d?[./]\d\d?[./]|[A-Za-z]+ \d\d?, )20\d\d)(?:[T, ]+\d\d?:[\d:]+)?"
+)
+_NAME = re.compile(r"#?\d+[:)°]?|[(\[]?\d*[^\W\d][^*]*")  # `2)`, `1L` or `left`, but no sign, factor or misspelt number
 _LONE_UNIT = re.compile(r"(?<!\d )(?<![a-z\d])[cm]m\b")  # as in `pos_cm`, but not in `10 cm in front`
 _POLAR = {"azimuth", "az", "elevation", "angle", "radius", "r", "rho", "theta", "phi", "deg", "degrees", "rad"}
 _NOT_A_MICROPHONE = {"total", "sum", "mean", "average", "source", "loudspeaker"}
@@ -151,7 +154,7 @@ def _run_of_numbers(row: Row) -> tuple[list[str], list[str]]:
 def _check_names(data: list[Row], names: Sequence[list[str]], count: int) -> None:
     """Refuse a number beside the coordinates, unless it counts the rows or is plainly part of a name."""
     numbers = [_FREE_NUMBER.findall(" ".join(cells)) for cells in names]
-    counting = all(len(found) == 1 for found in numbers) and _counts([found[0] for found in numbers])
+    counting = all(len(found) == 1 for found in numbers) and _number_names([found[0] for found in numbers])
     named = [row for row in data[1:] if row.cells[0].endswith(":")]
     if 0 < len(named) < len(data) - 1:
         raise named[0].fault(f"begins another list at {named[0].cells[0]!r}; keep only the microphones")
@@ -169,6 +172,12 @@ def _counts(cells: Sequence[str]) -> bool:
     if len(cells) < 2 or not all(re.fullmatch(r"\d+(?:[.,]\d*)?(?:e\+\d+)?", cell) for cell in cells):
         return False
     return sorted(map(_value, cells)) in (list(range(len(cells))), list(range(1, len(cells) + 1)))
+
+
+def _number_names(numbers: list[str]) -> bool:
+    """Whether these could number names, as in `Mic 5`, `Mic 6` or `Left 1`, `Right 1`, `Left 2`: none is skipped."""
+    distinct = {int(number) for number in numbers} if all(map(str.isdecimal, numbers)) else set()
+    return len(distinct) > 1 and max(distinct) - min(distinct) == len(distinct) - 1
 
 
 def _value(text: str) -> float:

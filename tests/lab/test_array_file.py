@@ -63,6 +63,8 @@ FORMS = [
     "10,0\n-5,2\n0,-10\nAll in cm\n",
     "Array 2\n2024-01-05 12:30\nJanuary 5, 2024\n0.1 0 0  # 10 cm in front\n-0.05 0.02 0\n0 -0.1 0\n",
     json.dumps(POSITIONS, indent=2),
+    "Left 5,0.1,0\nRight 5,-0.05,0.02\nLeft 6,0,-0.1\n",
+    "2024\n1L,0.1,0\n2nd,-0.05,0.02\n270°,0,-0.1\n",
     str(np.array(POSITIONS)),
     repr(np.array(POSITIONS)),
     *(
