@@ -13,7 +13,7 @@ from numpy.testing import assert_allclose
 import revcomp
 from revcomp import enhance
 from revcomp.algorithms.blind import Enhancer, beamformer, enhancer, later_stages, wpe
-from revcomp.algorithms.blind.channels import screen_channels
+from revcomp.algorithms.blind.channels import find_tracks
 from revcomp.algorithms.blind.talkers import Talkers
 from revcomp.lab import corpus, measures
 from revcomp.lab.audio import resample
@@ -84,7 +84,7 @@ def test_the_later_stages_take_another_dereverberator():
     assert stoi_gain(direct, without, ideal) > 0.02
 
 
-@pytest.mark.parametrize("rate", [8000, 22050, 44100, 96000])
+@pytest.mark.parametrize("rate", [8000, 22050, 44100, 192000])
 def test_other_rates(rate):
     signal, direct = resample(scene().signal, RATE, rate), scene().direct[0]
     output = enhance(signal, rate)
@@ -166,7 +166,7 @@ def test_a_useless_channel_is_named_and_left_out(factors, remark):
 @pytest.mark.parametrize("mics", [2, 4])
 @pytest.mark.parametrize(
     ("start_s", "hiss", "remark"),
-    [(2, 0, "drops out"), (2, 3e-5, "drops out"), (2, 1e-3, "drops out"), (0, 2e-3, "holds only steady noise")],
+    [(2, 0, "drops out"), (2, 3e-5, "drops out"), (2, 1e-3, "drops out"), (0, 2e-3, "holds no speech")],
 )
 def test_the_speech_survives_the_death_of_the_reference(mics, start_s, hiss, remark):
     signal = scene().signal[:mics].copy()
@@ -179,7 +179,7 @@ def test_the_speech_survives_the_death_of_the_reference(mics, start_s, hiss, rem
 def test_knocks_on_one_microphone_do_not_count_against_the_others():
     signal = scene().signal.copy()
     signal[2, ::5000] += 3
-    assert screen_channels(signal, RATE) == {}
+    assert find_tracks(signal, RATE, range(4))[1] == []
 
 
 def test_digital_silence_stays_silent_and_spoils_nothing():

@@ -29,6 +29,8 @@ FRAMES_PER_WEIGHT = 5  # with fewer, the filter starts to predict the speech its
 FIRST_FLOOR, SECOND_FLOOR = 1.5, 0.7  # of the speech power that weights the frames, in units of the noise PSD
 LATE_WEIGHT = 1.7  # the fitted tail is a lower bound
 NOISE_WEIGHT = 1.2
+DRY_DB = (-24.0, -20.0)  # of the speech is predictable from its past: with no room, and in the driest of rooms
+DRY_BAND_HZ = (200.0, 3500.0)
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,18 @@ def dereverberate(seen: Observation) -> tuple[Spectra, SoundField]:
     return _subtract_prediction(seen, past, np.maximum(across_bins(beam, 1), SECOND_FLOOR * seen.noise), 1.0), field
 
 
+def wetness(seen: Observation, drier: Spectra | None = None) -> float:
+    """0 for dry speech and 1 for speech in a room, by how much of it WPE could predict and left out of `drier`.
+
+    Dry speech is slightly predictable too, but removing that only harms it. Much noise counts as a room.
+    """
+    if drier is None:
+        drier = _subtract_prediction(seen, _past(seen), across_bins(seen.power, 1), 1.0)
+    band = slice(*np.searchsorted(seen.config.freqs, DRY_BAND_HZ))
+    removed = mean_power(seen.spectra[band] - drier[band]).mean(axis=1) + seen.noise[band, 0] / 10
+    return float(np.interp(10 * np.log10(removed / seen.power[band].mean(axis=1)).mean(), DRY_DB, (0, 1)))
+
+
 def survey(seen: Observation) -> SoundField:
     """The sound field alone, for filters that work on the microphone signals themselves."""
     return find_field(seen, _first_pass(seen, _past(seen)))
@@ -66,8 +80,11 @@ def find_field(seen: Observation, drier: Spectra) -> SoundField:
 
 def suppress(seen: Observation, drier: Spectra, field: SoundField) -> Spectra:
     """(freq, frame) direct sound at microphone 0: the Wiener filter of Braun et al. (2018), Eq. (8), on `drier`."""
+    if (wet := wetness(seen, drier)) < 1:
+        drier = seen.spectra + wet * (drier - seen.spectra)
     power = mean_power(drier)
-    late = LATE_WEIGHT * tail_level(seen.tail, seen.noise, power, noise_psd(power, seen.quiet), seen.config) * seen.tail
+    level = tail_level(seen.tail, seen.noise, power, noise_psd(power, seen.quiet), seen.config)
+    late = wet * LATE_WEIGHT * level * seen.tail
     beam, reverberation, noise = mvdr(drier, field.talkers, field.coherence, noise_matrix(drier, seen.quiet), late)
     return beam * wiener_gain(mean_power(beam[:, None]), reverberation + NOISE_WEIGHT * noise + TINY, seen.config)
 

@@ -1,67 +1,172 @@
-"""Which channels of a block are worth using."""
+"""Which channels of a block hold speech, and which of those share one sound field.
+
+Such a group is a track: an array, or a single microphone. No talker may be lost, and none is to come out worse than on
+their best channel. So a channel with speech is left out only if another one of its track has the same speech.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from ..arrays import Real
-from ..faults import COPY, FAINT, faint
-from .spectra import Mask
+from ..faults import COPY, faint
+from .chain import wetness
+from .levels import SPEECH_RISE_DB, Level
+from .links import Links
+from .observation import Observation
+from .spectra import HOP_S
 
-CHUNK_S = 0.032
-DROPOUT = 0.02  # share of the loud chunks that a channel may miss, beyond what the best channel misses
-MISSED = 0.03  # of its usual level against the others': below it, a channel that is at its own floor misses the sound
-STEADY, LIVELY = 2.0, 10.0  # ratios of a channel's loud to its quiet chunks
+# The bleed one way plus the bleed back, by which separate tracks differ: for a single word, and for a share of them.
+SEPARATION_DB = {0.0: 17.0, 0.15: 8.0}
+DROPOUT = 0.02  # share of another channel's sound that a channel may miss
+DRIER_DB = 0.7  # a gap in `Level.against` that the microphones of one array do not show
+NOISIER_DB = 15.0
+FAINTER_DB = 8.0
 
 
-def screen_channels(signal: Real, rate: int) -> dict[int, str]:
-    """The channels of (mic, sample) to leave out, each with the reason. One at least is kept unless all are silent.
+@dataclass(frozen=True)
+class Track:
+    """Channels with the same talkers, the reference first.
 
-    Energies are those of the first difference, so that neither an offset nor rumble passes for a signal.
+    Attributes
+    ----------
+    inverted : for each of the channels, whether its polarity is the reverse of the reference's
+    level : of the reference
+    hears : the references of the other tracks with which it shares sound
     """
-    peak = max(signal.max(), -signal.min())
-    if peak == 0:
-        return dict.fromkeys(range(len(signal)), "is silent")
-    size = round(CHUNK_S * rate)
-    gram = np.zeros((len(signal), len(signal)))
-    chunks = []
-    for start in range(0, signal.shape[1] - 1, size):
-        change = np.diff(signal[:, start : start + size + 1]) / peak
-        product = change @ change.T
-        gram += product
-        chunks.append(product.diagonal())
-    energy, course = gram.diagonal(), np.array(chunks)
-    faults = {int(mic): "is silent" for mic in np.flatnonzero(energy == 0)}
-    live = np.flatnonzero(energy)
-    if not len(live):
+
+    channels: list[int]
+    inverted: list[bool]
+    level: Level = field(compare=False)
+    hears: set[int] = field(default_factory=set, compare=False)
+
+
+def find_tracks(signal: Real, rate: int, labels: Sequence[int]) -> tuple[list[Track], list[str]]:
+    """The tracks in (mic, sample), and remarks on them that call the channels by their `labels`."""
+    survey = _Survey(signal, rate, labels)
+    tracks = [survey.track(group) for group in survey.groups()]
+    remarks = [f"channel {labels[mic]} {fault} and was left out" for mic, fault in sorted(survey.faults.items())]
+    for track in tracks:
+        first = track.channels[0]
+        others = [other.channels[0] for other in tracks if other is not track]
+        track.hears.update(other for other in others if survey.links.between(first, other).related)
+        remarks += [
+            f"channel {labels[mic]} has the opposite polarity to channel {labels[first]} and was inverted"
+            for mic in np.array(track.channels)[track.inverted]
+        ]
+    if len(tracks) > 1:
+        names = " | ".join(", ".join(str(labels[mic]) for mic in track.channels) for track in tracks)
+        remarks.append(f"the channels hold separate tracks ({names}), which were cleaned apart and mixed")
+    return tracks, remarks
+
+
+class _Survey:
+    """The channels of one block, and the `faults` for which some are left out."""
+
+    def __init__(self, signal: Real, rate: int, labels: Sequence[int]) -> None:
+        self.signal, self.rate, self.labels = signal, rate, labels
+        self.faults = {mic: "is silent" for mic, samples in enumerate(signal) if not samples.any()}
+        self.levels = {mic: Level(samples, rate) for mic, samples in enumerate(signal) if mic not in self.faults}
+        self.links = Links(signal, rate)
+
+    def groups(self) -> list[list[int]]:
+        """The channels with speech, grouped by their talkers. If none has speech, all are one group."""
+        rises = {mic: level.speech_rise for mic, level in self.levels.items()}
+        if max(rises.values(), default=0) < SPEECH_RISE_DB:
+            return [list(rises)] if rises else []
+        least = min(SPEECH_RISE_DB, max(rises.values()) - 3)
+        self._leave_out({mic: "holds no speech" for mic, rise in rises.items() if rise < least})
+        for mic in list(self.levels):
+            others = [other for other in self.levels if other != mic]
+            if 2 * sum(self._drops_out(mic, other) for other in others) >= max(len(others), 1):
+                self._leave_out({mic: "drops out"})
+        groups, rest = [], list(self.levels)
+        while rest:
+            group = [rest.pop(0)]
+            for member in group:  # which grows: the far side of an array joins through its neighbours
+                group += [mic for mic in rest if self._same_talkers(member, mic)]
+                rest = [mic for mic in rest if mic not in group]
+            groups.append(sorted(group))
+        return groups
+
+    def track(self, group: list[int]) -> Track:
+        """The channels of a group that help each other."""
+        for screen in (self._worse, self._out_of_step, self._faint, self._copies):
+            if len(group) > 1:
+                self._leave_out(screen(group))
+                group = [mic for mic in group if mic in self.levels]
+        links = (self.links.between(group[0], mic) for mic in group[1:])
+        return Track(group, [False, *(link.inverted for link in links)], self.levels[group[0]])
+
+    def _leave_out(self, faults: dict[int, str]) -> None:
+        self.faults |= faults
+        self.levels = {mic: level for mic, level in self.levels.items() if mic not in faults}
+
+    def _same_talkers(self, first: int, second: int) -> bool:
+        link, one, other = self.links.between(first, second), self.levels[first], self.levels[second]
+        lag = round(link.lag_s / HOP_S)
+        return link.related and all(
+            one.bleed_into(other, lag, share) + other.bleed_into(one, -lag, share) > -separation
+            for share, separation in SEPARATION_DB.items()
+        )
+
+    def _drops_out(self, mic: int, other: int) -> bool:
+        """Whether it misses speech that the other channel has, and has nothing to offer in return."""
+        mine, theirs = self.levels[mic], self.levels[other]
+        if mine.misses(theirs) <= theirs.misses(mine) + DROPOUT or mine.bleed_into(theirs) < -FAINTER_DB:
+            return False
+        link = self.links.between(other, mic)
+        return link.related and not link.lag_s and mine.against(theirs)[0] < DRIER_DB / 2
+
+    def _worse(self, group: list[int]) -> dict[int, str]:
+        """Room microphones beside a close one, channels that only hear bleed, and far noisier ones.
+
+        A smaller gap in dryness suffices if the best channel is dry by itself.
+        """
+        if max(self.levels[mic].speech_rise for mic in group) < SPEECH_RISE_DB:
+            return {}
+        first = self.levels[group[0]]
+        drier, cleaner = np.transpose([(0, 0), *(self.levels[mic].against(first) for mic in group[1:])])
+        loudness = np.array([self.levels[mic].slow.max() for mic in group])
+        bleed = (loudness < loudness.max() - FAINTER_DB) & (cleaner < cleaner.max() - FAINTER_DB)
+        merit = drier - DRIER_DB * bleed
+        order = np.argsort(-merit)
+        gaps = np.append(-np.diff(merit[order]), np.inf)
+        close = (
+            DRIER_DB / 4 < gaps[0] <= DRIER_DB and wetness(Observation(self.signal[[group[order[0]]]], self.rate)) < 0.5
+        )
+        kept = order[: 1 if close else 1 + np.argmax(gaps > DRIER_DB)]
+        best = kept[cleaner[kept].argmax()]
+        faults = dict.fromkeys(order[len(kept) :], "more reverberant")
+        faults |= {i: "far noisier" for i in kept if cleaner[i] < cleaner[best] - NOISIER_DB}
+        return {group[i]: f"is {fault} than channel {self.labels[group[best]]}" for i, fault in faults.items()}
+
+    def _out_of_step(self, group: list[int]) -> dict[int, str]:
+        links = {mic: self.links.between(group[0], mic) for mic in group[1:]}
+        return {
+            mic: f"runs {abs(link.lag_s) * 1e3:.0f} ms {'behind' if link.lag_s > 0 else 'ahead of'} "
+            f"channel {self.labels[group[0]]}"
+            for mic, link in links.items()
+            if link.lag_s
+        }
+
+    def _faint(self, group: list[int]) -> dict[int, str]:
+        energy = np.array([self.signal[mic] @ self.signal[mic] for mic in group])
+        return dict.fromkeys(np.array(group)[faint(energy)].tolist(), "is nearly silent")
+
+    def _copies(self, group: list[int]) -> dict[int, str]:
+        """By the first difference, so that rumble does not decide. Of two copies the first stays, unless faint."""
+        gram = np.zeros((len(group), len(group)))
+        for start in range(0, self.signal.shape[1], 4096):
+            change = np.diff(self.signal[group, start : start + 4097])
+            gram += change @ change.T
+        energy, faults = gram.diagonal(), {}
+        kept: list[int] = []
+        for i in np.argsort(energy < energy.max() * 10 ** (-FAINTER_DB / 10), kind="stable"):
+            original = next((j for j in kept if gram[i, j] ** 2 > (1 - COPY) * energy[i] * energy[j]), None)
+            if original is None:
+                kept.append(i)
+            else:
+                faults[group[i]] = f"is a copy of channel {self.labels[group[original]]}"
         return faults
-    faults |= dict.fromkeys(map(int, live[faint(energy[live])]), "is nearly silent")
-    live = live[~faint(energy[live])]
-    quiet, loud = np.quantile(course[course.any(axis=1)], [0.1, 0.9], axis=0)
-    if (loud[live] > LIVELY * quiet[live]).any():
-        steady = (loud[live] < STEADY * quiet[live]) & (quiet[live] > 0)
-        faults |= dict.fromkeys(map(int, live[steady]), "holds only steady noise")
-        live = live[~steady]
-    gaps = _missed(course[:, live]).mean(axis=0)
-    kept: list[int] = []
-    for mic, gap in zip(map(int, live), gaps, strict=True):
-        original = next((m for m in kept if gram[mic, m] ** 2 > (1 - COPY) * energy[mic] * energy[m]), None)
-        if gap > gaps.min() + DROPOUT:
-            faults[mic] = "drops out"
-        elif original is not None:
-            faults[mic] = f"is a copy of channel {original}"
-        else:
-            kept.append(mic)
-    return faults
-
-
-def _missed(course: Real) -> Mask:
-    """(loud chunk, mic) where a channel is digitally silent, or has sunk to its own noise while the others hear sound.
-
-    The others are represented by their median, so that a knock on one microphone does not count against the rest.
-    """
-    loudest = course.max(axis=1)
-    course = course[loudest > FAINT * loudest.mean()]
-    typical = np.sort(course, axis=1)[:, course.shape[1] // 2, None]
-    ratio = np.divide(course, typical, out=np.ones_like(course), where=typical > 0)
-    usual = np.minimum(np.quantile(ratio, 0.9, axis=0), 1)
-    sunk = (ratio < MISSED * usual) & (course < STEADY * np.quantile(course, 0.01, axis=0))
-    return sunk | (course == 0)

@@ -9,10 +9,12 @@ from numpy.typing import ArrayLike
 from ..arrays import Real, as_signal
 from ..field import as_positions
 from .chain import find_field, suppress
-from .channels import screen_channels
-from .findings import Findings
+from .channels import Track, find_tracks
+from .findings import Findings, speech_gain
 from .methods import auto, choose_method
+from .mixer import gates
 from .observation import Observation
+from .offset import remove_offset
 
 BLOCK_S = 15.0  # at most; every filter and statistic is estimated afresh in each block
 OVERLAP_S = 1.0  # cross-faded over its middle half, clear of the edges of both blocks
@@ -44,7 +46,7 @@ def enhance(
     Returns
     -------
     speech : (sample,), with the timing of the first usable microphone and about its level. A channel that is silent
-        or a copy is left out, with a warning.
+        or a copy is left out, and separate tracks are cleaned apart and mixed; a warning says so.
     """
     channels = as_signal(signal)
     n_mics, length = channels.shape
@@ -64,9 +66,9 @@ def later_stages(
     """
     if np.shape(signal) != np.shape(dereverberated):
         raise ValueError(f"the signals must have one shape, got {np.shape(signal)} and {np.shape(dereverberated)}")
-    channels = as_signal(signal)
+    channels = remove_offset(as_signal(signal), fs)
     seen = Observation(channels, fs)
-    drier = seen.transform(as_signal(dereverberated))
+    drier = seen.transform(remove_offset(as_signal(dereverberated), fs))
     return _limited(seen.synthesise(suppress(seen, drier, find_field(seen, drier))), channels[0], max_suppression_db)
 
 
@@ -118,7 +120,8 @@ class Enhancer:
             raise ValueError(f"positions are given for {len(self._positions)} microphones, but there are {n_mics}")
         self._max_suppression_db = max_suppression_db
         self._labels = list(range(n_mics) if labels is None else labels)
-        self._last_channels: list[int] = []
+        self._last_tracks: list[Track] = []
+        self._balancing = False  # from the first block with separate tracks on
 
     def run(self, read: Callable[[int, int], Real]) -> Iterator[Real]:
         """Yield the output (sample,) piece by piece. `read(start, stop)` gives (mic, sample); both only ever grow."""
@@ -137,19 +140,32 @@ class Enhancer:
             yield pair[1]
 
     def _process(self, block: Real) -> Real:
-        """(2, sample): the reference microphone of a block (mic, sample), and its enhanced form."""
-        faults = screen_channels(block, self.rate)
-        channels = [mic for mic in range(len(block)) if mic not in faults]
-        continues, self._last_channels = channels == self._last_channels, channels
-        if not channels:
-            return np.zeros((2, block.shape[1]))
-        block = block[channels] if faults else block
-        seen = Observation(block, self.rate, None if self._positions is None else self._positions[channels])
-        remarks = [f"channel {self._labels[mic]} {fault} and was left out" for mic, fault in sorted(faults.items())]
-        if len(channels) >= self._min_mics:
-            speech = self._method(seen, continues)
-        else:
-            speech = auto(seen)
-            remarks.append(f"auto took the place of {self.method}, which needs {self._min_mics} usable channels")
-        self.findings.add_block(seen, [self._labels[mic] for mic in channels], remarks)
-        return np.stack([block[0], _limited(speech, block[0], self._max_suppression_db)])
+        """(2, sample): the reference of a block (mic, sample), and its enhanced form.
+
+        With several tracks, the reference is the mix of each one's first channel.
+        """
+        centred = remove_offset(block, self.rate)
+        tracks, remarks = find_tracks(centred, self.rate, self._labels)
+        continues = len(tracks) == 1 and tracks == self._last_tracks
+        self._last_tracks = tracks
+        self._balancing |= len(tracks) > 1
+        pair, observations = np.zeros((2, block.shape[1])), []
+        for track, gate in zip(tracks, gates(tracks, block.shape[1], self.rate), strict=True):
+            signal = centred[track.channels]
+            signal[track.inverted] *= -1
+            seen = Observation(signal, self.rate, None if self._positions is None else self._positions[track.channels])
+            if len(signal) >= self._min_mics:
+                speech = self._method(seen, continues)
+            else:
+                speech = auto(seen)
+                remarks.append(f"auto took the place of {self.method}, which needs {self._min_mics} usable channels")
+            reference = signal[0] if self._max_suppression_db else block[track.channels[0]]
+            speech = _limited(speech, reference, self._max_suppression_db)
+            if self._balancing:  # a reverberant track loses more level than a dry one
+                speech *= speech_gain(gate * reference, gate * speech, seen.noise_share) / self.findings.gain
+            pair += gate * np.stack([reference, speech])
+            observations.append(seen)
+        if tracks:
+            used = [self._labels[mic] for track in tracks for mic in track.channels]
+            self.findings.add_block(observations, used, remarks)
+        return pair

@@ -10,6 +10,18 @@ from .observation import Observation
 MAX_GAIN = 4.0
 
 
+def speech_gain(reference: Real, output: Real, noise_share: float) -> float:
+    """The factor that gives an `output` (sample,) the energy of the speech in its noisy `reference`."""
+    return _restoring_gain(reference @ reference, output @ output, noise_share, MAX_GAIN)
+
+
+def _restoring_gain(input_energy: float, output_energy: float, noise_share: float, limit: float) -> float:
+    if output_energy == 0:
+        return 1.0
+    same_energy = np.sqrt(input_energy / output_energy)
+    return float(min(max(min(same_energy * np.sqrt(1 - noise_share), limit), 1.0), same_energy))
+
+
 class Findings:
     """A running summary of one recording.
 
@@ -27,16 +39,17 @@ class Findings:
         self._t60s: list[float] = []
         self._input_peak = self._input_energy = self._output_energy = self._noise_energy = self._observed_energy = 0.0
 
-    def add_block(self, seen: Observation, channels: list[int], remarks: list[str]) -> None:
+    def add_block(self, tracks: list[Observation], channels: list[int], remarks: list[str]) -> None:
         """Record a block that was not silent."""
         self._blocks += 1
         self.channels.update(channels)
-        self._remarks.update(remarks)
-        if np.isfinite(seen.measured_t60):
-            self._t60s.append(seen.measured_t60)
-        energy = seen.peak**2 * float(seen.power.sum())
-        self._observed_energy += energy
-        self._noise_energy += energy * seen.noise_share
+        self._remarks.update(dict.fromkeys(remarks, 1))
+        for seen in tracks:
+            if np.isfinite(seen.measured_t60):
+                self._t60s.append(seen.measured_t60)
+            energy = seen.peak**2 * float(seen.power.sum())
+            self._observed_energy += energy
+            self._noise_energy += energy * seen.noise_share
 
     def add_samples(self, reference: Real, output: Real) -> None:
         """Record a finished stretch (sample,) of the reference microphone and of the output."""
@@ -75,6 +88,6 @@ class Findings:
         """
         if self._output_energy == 0 or self._observed_energy == 0:
             return 1.0
-        same_energy = np.sqrt(self._input_energy / self._output_energy)
-        same_speech = same_energy * np.sqrt(1 - self._noise_energy / self._observed_energy)
-        return float(min(max(min(same_speech, self._input_peak / self.peak, MAX_GAIN), 1.0), same_energy))
+        limit = min(self._input_peak / self.peak, MAX_GAIN)
+        noise_share = self._noise_energy / self._observed_energy
+        return _restoring_gain(self._input_energy, self._output_energy, noise_share, limit)

@@ -1,9 +1,11 @@
 """Stationary noise, measured where each band is quietest."""
 
 import numpy as np
+from scipy.ndimage import binary_dilation, grey_opening, uniform_filter1d
 
 from ..arrays import Complex
 from ..transform import Stft
+from .levels import PHRASE
 from .spectra import TINY, Mask, Power, Spectra, across_bins, weighted_covariance
 
 BAND_REACH_HZ = 250.0
@@ -11,6 +13,27 @@ QUIET_SHARE = 0.05  # of the frames: their level is the floor
 QUIET_MARGIN = 1.7  # a frame is quiet up to this multiple of the floor
 PAUSE_WITHIN_S = 1.5  # a shorter signal may hold no pause, and its noise estimate is trusted less
 SHRINKAGE = 0.1  # of Φv towards its diagonal
+MUTED_DB = 3.0  # under the floor that the speech stands on
+STEADY_DB = 1.0  # between the 2nd and the 12th percentile of a band that is often down to its noise
+
+
+def muted_frames(power: Power, config: Stft) -> Mask:
+    """(frame,) where a power (freq, frame) lies under the steady noise of its speech: lead-ins, fades and edited gaps.
+
+    If the speech stands on no steady noise, such frames may be its only true pauses, and none counts as muted.
+    """
+    bands = np.array_split(10 * np.log10(power[(config.freqs > 100) & (config.freqs < 8000)]), 6)
+    bands = uniform_filter1d([band.mean(axis=0) for band in bands], 3)
+    level = bands.mean(axis=0)
+    base = grey_opening(level, PHRASE)
+    speech = level > base + MUTED_DB
+    if speech.any():
+        muted = binary_dilation(level < np.quantile(base[speech], 0.05) - MUTED_DB, iterations=3)
+        if muted.any() and (~muted).sum() > PHRASE:
+            lowest, low = np.quantile(bands[:, ~muted], [0.02, 0.12], axis=1)
+            if ((low - lowest < STEADY_DB) & (lowest > np.median(bands[:, muted], axis=1) + MUTED_DB)).any():
+                return muted
+    return np.zeros(len(level), bool)
 
 
 def quiet_bins(power: Power, usable: Mask, config: Stft) -> Power:

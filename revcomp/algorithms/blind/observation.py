@@ -6,7 +6,7 @@ from scipy.ndimage import binary_erosion
 from ..arrays import Complex, Real
 from ..transform import istft
 from .decay import reverberation_time, tail_shape
-from .noise import noise_psd, quiet_bins
+from .noise import muted_frames, noise_psd, quiet_bins
 from .spectra import Spectra, analyse, mean_power, transform_for
 from .talkers import onset_weights
 
@@ -25,6 +25,7 @@ class Observation:
     ----------
     spectra : (freq, mic, frame)
     power : (freq, frame), its mean over the microphones
+    muted : (frame,), where the recording lies under its own noise, as in a lead-in of dither
     quiet : (freq, frame), weights that measure the noise
     noise : (freq, 1), noise PSD
     onsets : (freq, frame), weights that favour the direct sound
@@ -44,7 +45,9 @@ class Observation:
         whole = binary_erosion(self.frames, iterations=3)[self.frames]
         self.spectra = analyse(self.signal, config, self.frames)
         self.power = mean_power(self.spectra)
-        self.quiet = quiet_bins(self.power, whole if whole.any() else ~whole, config)
+        self.muted = muted_frames(self.power, config)
+        usable = whole & ~self.muted
+        self.quiet = quiet_bins(self.power, usable if usable.any() else ~usable, config)
         self.noise = noise_psd(self.power, self.quiet)
         self.onsets = onset_weights(self.power, self.noise)
         self.measured_t60 = reverberation_time(self.power, self.noise, config)
@@ -54,7 +57,7 @@ class Observation:
     @property
     def noise_share(self) -> float:
         """The part of the energy that is noise, between 0 and 1."""
-        return min(float(self.noise.mean() / self.power.mean()), 1.0)
+        return min(float(self.noise.mean() * (1 - self.muted.mean()) / self.power.mean()), 1.0)
 
     def transform(self, signal: Real) -> Spectra:
         """Another signal (mic, sample) of the same length, on the scale and in the frames of `spectra`."""

@@ -1,0 +1,107 @@
+"""The course of a channel's level, and what it tells: who holds speech, who hears whom, and who is closer."""
+
+from functools import cached_property
+
+import numpy as np
+from scipy.ndimage import grey_opening, maximum_filter1d, median_filter
+
+from ..arrays import Real
+from .spectra import Mask, analyse, mean_power, transform_for
+
+BANDS_HZ = (100, 450, 900, 1600, 2600, 4000)
+RANGE = 1e-10  # of a channel's peak: where digital silence is put
+SYLLABLE, WORD, PHRASE = 7, 31, 63  # in frames of 16 ms; a click or a knock lasts under half a syllable
+SPEECH_RISE_DB = 8.0
+SAME_TIMBRE = 0.12  # distance between the shares of the bands in a frame and their usual shares
+ALLOWANCE = 0.3  # dB for each dB that a peak lies under the highest
+SUNK_DB = 15.0  # under its usual level against another channel
+
+
+class Level:
+    """The level of one channel (sample,) that is not silent, in the band of speech.
+
+    Attributes
+    ----------
+    power, bands : (freq, frame) and (band, frame), never zero
+    fast, slow : (frame,) dB, in each frame and as the median over a syllable
+    floor : dB in its pauses
+    peaks : (frame,) the tops of its syllables
+    """
+
+    def __init__(self, samples: Real, rate: int) -> None:
+        config, peak = transform_for(rate), np.abs(samples).max()
+        edges = np.searchsorted(config.freqs, BANDS_HZ)
+        frames = np.ones(config.frame_count(len(samples)), bool)
+        power = mean_power(analyse((samples[None] / peak).astype(np.float32), config, frames))[edges[0] : edges[-1]]
+        self.power = power + RANGE * power.max()
+        self.bands = np.add.reduceat(self.power, edges[:-1] - edges[0]).astype(float)
+        self.fast = 10 * np.log10(self.bands.sum(axis=0)) + 20 * np.log10(peak)
+        self.slow = median_filter(self.fast, SYLLABLE)
+        self.floor = float(np.quantile(self.slow, 0.05))
+        self._lowest = self.fast < np.quantile(self.fast, 0.01) + 6
+        rise = self.slow - grey_opening(self.slow, PHRASE)
+        top = self.slow >= maximum_filter1d(self.slow, WORD) - 1
+        self.peaks: Mask = top & (rise >= min(SPEECH_RISE_DB, rise[top].max()))
+
+    @cached_property
+    def speech_rise(self) -> float:
+        """The most dB by which a band rises and falls again within a second, as syllables do.
+
+        It is small for noise, hum and time code, and we make it 0 for beeps and bursts, which all have one timbre.
+        """
+        bands = np.array([median_filter(band, SYLLABLE) for band in self.bands])
+        bands += 1e-4 * bands.max(axis=0)  # what a tone leaks into other bands does not count
+        base = grey_opening(bands, (1, PHRASE))
+        rise = 10 * np.log10((bands / base).max(axis=0))
+        excess = np.sqrt(bands - base)[:, rise > max(SPEECH_RISE_DB, rise.max() / 2)]
+        if excess.shape[1] > PHRASE:
+            timbre = excess / excess.sum(axis=0)
+            if np.median(np.abs(timbre - np.median(timbre, axis=1, keepdims=True)).sum(axis=0)) < SAME_TIMBRE:
+                return 0.0
+        return float(rise.max())
+
+    def bleed_into(self, other: "Level", lag: int = 0, share: float = 0.0) -> float:
+        """The most, in dB, that its sound can come through on another channel that runs `lag` frames later.
+
+        That is the least ratio of their levels at this channel's peaks, the lowest `share` of them aside. Faint peaks
+        get an allowance: they are often a single harmonic, which a room can cancel at one microphone.
+        """
+        frames = np.flatnonzero(self.peaks)
+        frames = frames[(frames + lag >= 0) & (frames + lag < len(self.slow))]
+        ratios = maximum_filter1d(other.slow, SYLLABLE)[frames + lag] - self.slow[frames]
+        ratios += ALLOWANCE * np.minimum(self.slow.max() - self.slow[frames], 30)
+        return float(np.sort(ratios)[int(share * len(ratios))]) if len(frames) else -np.inf
+
+    def misses(self, other: "Level") -> float:
+        """The share of the frames with sound on the other channel in which this one has sunk to its very lowest."""
+        sound, ratio = other.slow > other.floor + SPEECH_RISE_DB, self.fast - other.fast
+        sunk = self._lowest & (ratio < ratio[self.peaks].mean() - SUNK_DB)
+        return float((sunk & sound).sum() / max(sound.sum(), 1))
+
+    def against(self, other: "Level") -> tuple[float, float]:
+        """By how many dB it is drier than another channel with the same speech, and by how many less noisy.
+
+        Reverberation fills the valleys between the harmonics and after the syllables. Their depth is compared around
+        this channel's peaks, and only well above both noise floors. What does not hold most of the time counts as 0,
+        since each channel may be the better one for another talker.
+        """
+        contrast = 10 * np.log10(self.bands / other.bands).mean(axis=0)
+        knocks = np.abs(contrast - median_filter(contrast, SYLLABLE)) > 3
+        frames = maximum_filter1d(self.peaks, WORD, origin=WORD // 4) & ~knocks
+        if not frames.any():
+            return 0.0, 0.0
+        mine, theirs = self.power[:, frames], other.power[:, frames]
+        scale = mine.mean(axis=1, keepdims=True) / theirs.mean(axis=1, keepdims=True)
+        theirs, their_noise = scale * theirs, scale * other._noise
+        floor = 10 * np.maximum(self._noise, their_noise)
+        clear = np.maximum(mine, theirs) > 3 * floor
+        deeper = 10 * np.log10(np.maximum(theirs, floor) / np.maximum(mine, floor))
+        course = np.sum(deeper * clear, axis=0) / np.maximum(clear.sum(axis=0), 1)
+        low, high = np.quantile(median_filter(course, PHRASE), [0.2, 0.8])
+        return float(np.clip(0, low, high)), float(10 * np.median(np.log10(their_noise / self._noise)))
+
+    @cached_property
+    def _noise(self) -> Real:
+        """(freq, 1) a low quantile of the power."""
+        rank = self.power.shape[1] // 10
+        return np.partition(self.power, rank, axis=1)[:, rank, None]

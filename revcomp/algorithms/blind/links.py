@@ -1,0 +1,57 @@
+"""Whether two channels share a sound, with what lag and what sign: GCC-PHAT (Knapp and Carter, 1976) over all lags."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.fft
+from scipy.signal.windows import tukey
+
+from ..arrays import Real
+from .talkers import MAX_DELAY_S
+
+BAND_HZ = (100.0, 4000.0)
+SIGNIFICANT = 10.0  # standard deviations; unrelated speech reaches 8
+SHORTEST_S = 2.0  # less shows too little, and its channels count as related
+INVERTED = 1.3  # the negative peak over the positive one
+
+
+@dataclass(frozen=True)
+class Link:
+    """How a channel relates to another. `lag_s` is 0 if it is no more than microphones of one array can have."""
+
+    related: bool
+    lag_s: float
+    inverted: bool
+
+
+class Links:
+    """The links between the channels of a signal (mic, sample)."""
+
+    def __init__(self, signal: Real, rate: int) -> None:
+        size = scipy.fft.next_fast_len(signal.shape[1], real=True)
+        self._period_s = size / rate
+        low, high = (round(edge * self._period_s) for edge in BAND_HZ)
+        taper = tukey(signal.shape[1], 0.02 * rate / size).astype(np.float32)
+        self._known: dict[tuple[int, int], Link] = {}
+        self._phases = np.zeros((len(signal), high), np.complex64)
+        for samples, phases in zip(signal, self._phases, strict=True):
+            spectrum = scipy.fft.rfft(taper * (samples / (np.ptp(samples) or 1)).astype(np.float32), size)
+            phases[low:] = spectrum[low:high] / np.maximum(np.abs(spectrum[low:high]), 1e-20)
+
+    def between(self, first: int, second: int) -> Link:
+        """The second channel against the first."""
+        if (first, second) not in self._known:
+            self._known[first, second] = self._correlate(first, second)
+        return self._known[first, second]
+
+    def _correlate(self, first: int, second: int) -> Link:
+        size = scipy.fft.next_fast_len(3 * self._phases.shape[1], real=True)
+        correlation = scipy.fft.irfft(self._phases[second] * self._phases[first].conj(), size)
+        step_s, height = self._period_s / size, np.abs(correlation)
+        reach, peak = round(MAX_DELAY_S / step_s), int(height.argmax())
+        near = correlation[np.arange(-reach, reach + 1)]
+        if height[peak] < SIGNIFICANT * correlation.std():
+            return Link(self._period_s < SHORTEST_S, 0.0, False)
+        if np.abs(near).max() < height[peak] / 2:
+            return Link(True, ((peak + size // 2) % size - size // 2) * step_s, False)
+        return Link(True, 0.0, bool(-near.min() > INVERTED * near.max()))

@@ -1,0 +1,44 @@
+"""An automatic mixer for separate tracks: each is open only while it holds more than noise and the others' bleed."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.ndimage import maximum_filter1d, uniform_filter1d
+
+from ..arrays import Real
+from .channels import Track
+from .levels import SYLLABLE, WORD
+from .spectra import transform_for
+
+ABOVE_FLOOR_DB = 4.0
+MARGIN_DB = 10.0  # by which bleed may exceed the least that was seen of it
+FALL_DB = 1.0  # of the bleed's reverberation in each frame: a T60 of 1 s
+
+
+def gates(tracks: list[Track], length: int, rate: int) -> Iterator[Real | float]:
+    """Each track's gain (sample,), from 0 to 1. While no track has sound of its own, the last one stays open."""
+    if len(tracks) < 2:
+        yield from [1.0] * len(tracks)
+        return
+    excess = np.array([_own_sound_db(track, tracks) for track in tracks])
+    frames = np.arange(excess.shape[1])
+    speaking = excess.max(axis=0) > 0
+    last = np.maximum.accumulate(np.where(speaking, frames, speaking.argmax()))
+    held = excess.argmax(axis=0)[last] == np.arange(len(tracks))[:, None]
+    opened = maximum_filter1d(excess > 0, WORD - SYLLABLE, origin=SYLLABLE) | held  # a little early, and late to close
+    for gain in uniform_filter1d(opened.astype(float), 3):
+        yield np.interp(np.arange(length), frames * transform_for(rate).hop, gain)
+
+
+def _own_sound_db(track: Track, tracks: list[Track]) -> Real:
+    """(frame,) how far the track lies above its noise and above what the others can bleed into it."""
+    level = track.level
+    ceiling = np.full(len(level.slow), level.floor + ABOVE_FLOOR_DB)
+    fall = FALL_DB * np.arange(len(ceiling))
+    for other in tracks:
+        if other is not track and other.channels[0] in track.hears:
+            bleed = other.level.bleed_into(level)
+            margin = min(MARGIN_DB, -(bleed + level.bleed_into(other.level)) / 2)
+            tail = np.maximum.accumulate(other.level.slow + fall) - fall
+            ceiling = np.maximum(ceiling, tail + bleed + margin)
+    return level.slow - ceiling
