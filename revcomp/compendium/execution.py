@@ -66,7 +66,7 @@ def execute(
             ensure_event_loop().set_exception_handler(lambda *_: None)  # the abandoned cell would print a traceback
             raise
         except RuntimeError as failure:
-            last_words = Path(log.name).read_text(errors="replace").strip().rpartition("\n")[2]
+            last_words = Path(log.name).read_text("utf-8", errors="replace").strip().rpartition("\n")[2]
             error = f"the start of the kernel: {failure}. {last_words}"
     return tidy(notebook), error
 

@@ -12,7 +12,7 @@ MAX_GAIN = 4.0
 
 def speech_gain(reference: Real, output: Real, noise_share: float) -> float:
     """The factor that gives an `output` (sample,) the energy of the speech in its noisy `reference`."""
-    return _restoring_gain(reference @ reference, output @ output, noise_share, MAX_GAIN)
+    return _restoring_gain(float(reference @ reference), float(output @ output), noise_share, MAX_GAIN)
 
 
 def _restoring_gain(input_energy: float, output_energy: float, noise_share: float, limit: float) -> float:

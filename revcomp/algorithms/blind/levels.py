@@ -40,7 +40,9 @@ class Level:
         self.floor = float(np.quantile(self.slow, 0.05))
         self._lowest = self.fast < np.quantile(self.fast, 0.01) + 6
         rise = self.slow - grey_opening(self.slow, PHRASE)
-        top = self.slow >= maximum_filter1d(self.slow, WORD) - 1
+        nearby = maximum_filter1d(self.slow, WORD)
+        self._loud = self.slow > np.maximum(nearby - SUNK_DB, self.floor + SPEECH_RISE_DB)
+        top = self.slow >= nearby - 1
         self.peaks: Mask = top & (rise >= min(SPEECH_RISE_DB, rise[top].max()))
 
     @cached_property
@@ -73,8 +75,8 @@ class Level:
         return float(np.sort(ratios)[int(share * len(ratios))]) if len(frames) else -np.inf
 
     def misses(self, other: "Level") -> float:
-        """The share of the frames with sound on the other channel in which this one has sunk to its very lowest."""
-        sound, ratio = other.slow > other.floor + SPEECH_RISE_DB, self.fast - other.fast
+        """The share of the other channel's loud frames in which this one has sunk to its very lowest."""
+        sound, ratio = other._loud, self.fast - other.fast
         sunk = self._lowest & (ratio < ratio[self.peaks].mean() - SUNK_DB)
         return float((sunk & sound).sum() / max(sound.sum(), 1))
 
