@@ -15,7 +15,7 @@ from .algorithms.transform import Stft, istft, stft
 from .algorithms.wiener import mwf, mwf_components
 
 if TYPE_CHECKING:
-    from .lab.scoring import score
+    from .lab.measures.scoring import score
 
 __version__ = "0.1.0"
 
@@ -44,7 +44,7 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     """Import the measures, and the audio libraries behind them, only for those who ask for `score`."""
     if name == "score":
-        from .lab.scoring import score
+        from .lab.measures.scoring import score
 
         return score
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

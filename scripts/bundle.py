@@ -23,7 +23,6 @@ class Bundle(BuildHookInterface):
             include[str(copy)] = f"{BUNDLED}/notebooks/{source.name}" if wheel else f"notebooks/{source.name}"
         if wheel:
             include |= {str(p): f"{BUNDLED}/data/{p.name}" for p in root.glob("data/[!.]*") if p.name != "results"}
-            include |= {str(p): f"{BUNDLED}/literal/{p.name}" for p in root.glob("tests/literal/*.py")}
 
     def finalize(self, version: str, build_data: dict[str, Any], artifact_path: str) -> None:
         self.scratch.cleanup()

@@ -13,8 +13,8 @@ from revcomp import estimate
 from revcomp.algorithms.estimators import INFO
 from revcomp.compendium.study import QUICK_SPEAKERS
 from revcomp.lab.corpus import embedded_speech
+from revcomp.lab.experiments.tuning import tuning_room
 from revcomp.lab.scenes import speech_scene
-from revcomp.lab.tuning import tuning_room
 
 DOUBTS = ["steering_doubt", "gain_doubt", "noise_doubt"]
 NAMES = ["leak", "reflections", "unseen", "inertia", "stretch", *DOUBTS]

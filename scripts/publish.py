@@ -10,9 +10,11 @@ import nbformat
 import numpy as np
 import xarray as xr
 
-from revcomp.compendium import media, notebooks, records, results
-from revcomp.compendium.execution import tidy
-from revcomp.compendium.records import Record
+from revcomp.compendium import results
+from revcomp.compendium.batch import notebooks, records
+from revcomp.compendium.batch.execution import tidy
+from revcomp.compendium.batch.records import Record
+from revcomp.compendium.display import media
 from revcomp.lab.files import atomic_path
 
 ROOT = Path(__file__).resolve().parents[1]

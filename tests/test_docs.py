@@ -9,8 +9,9 @@ from pathlib import Path
 import pytest
 
 from revcomp.cli import app, main
-from revcomp.compendium import runner, sweep
-from revcomp.compendium.inputs import PATH_PARAMETERS
+from revcomp.compendium.batch import runner
+from revcomp.compendium.batch.named_files import PATH_PARAMETERS
+from revcomp.compendium.sweep import points
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -80,5 +81,5 @@ def test_command_lines_are_valid(words, capsys):
         pairs = [
             (name, "None" if name in (*PATH_PARAMETERS, "compare") else value) for name, value in given["parameter"]
         ]
-        plan = runner.plan if words[0] == "reproduce" else sweep.plan
+        plan = runner.plan if words[0] == "reproduce" else points.plan
         assert plan(given["notebook"], pairs=pairs, profile=given["profile"])

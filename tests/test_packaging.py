@@ -16,7 +16,8 @@ from hatchling.builders.wheel import WheelBuilder
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from revcomp.compendium import records, results
+from revcomp.compendium import results
+from revcomp.compendium.batch import records
 from scripts import publish
 from tests.toys import write_notebook
 
@@ -35,7 +36,7 @@ def test_a_wheel_built_from_the_sdist_carries_all_that_the_notebooks_need(tmp_pa
         cells = [c for n in archive.namelist() if n.endswith(".ipynb") for c in json.loads(archive.read(n))["cells"]]
     shipped = [*ROOT.glob("notebooks/*.ipynb"), *ROOT.glob("data/speech/*"), ROOT / "data" / "registry.txt"]
     assert {f"_bundled/{path.relative_to(ROOT).as_posix()}" for path in shipped} <= names
-    assert {"_bundled/literal/estimators.py", "compendium/revcomp.mplstyle", "compendium/templates/style.css"} <= names
+    assert {"compendium/display/revcomp.mplstyle", "compendium/display/templates/style.css"} <= names
     assert not any(name.endswith((".nc", ".png", ".pyc")) for name in names)
     assert cells and not any(cell.get("outputs") for cell in cells)
 

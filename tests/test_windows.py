@@ -7,7 +7,7 @@ import time
 import numpy as np
 
 from revcomp import circular_array, cli
-from revcomp.lab.conduct import real_time_factor
+from revcomp.lab.experiments.probes import real_time_factor
 from revcomp.lab.scenes import stationary_scene
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .arrays import Complex, Real
-from .inputs import number
+from .checks import number
 from .model import Model
 
 LOADING = 0.01  # the most that Γ is loaded by default; ours, against the model errors of measured rooms

@@ -4,10 +4,10 @@ import numpy as np
 import scipy.optimize
 from numpy.typing import ArrayLike
 
+from ._fast.averages import mean_power
 from .arrays import Real
-from .averages import mean_power
 from .basis import diagonal
-from .inputs import as_psd, forgetting_factor, number, usable
+from .checks import as_psd, forgetting_factor, number, usable
 from .model import Model
 
 PAPER_A, PAPER_B = 2.735, 0.0928

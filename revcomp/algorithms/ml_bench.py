@@ -15,8 +15,8 @@ from numpy.fft import irfft, rfft, rfftfreq
 from numpy.typing import ArrayLike
 from scipy.fft import next_fast_len
 
+from ._fast.jit import kernel
 from .arrays import MAX_MICS, Complex, Real, as_signal
-from .jit import kernel
 
 HOP_S = 0.032  # R = 512 at 16 kHz. Constants that count in frames therefore hold at every rate.
 MAX_FILTER_S = 1.0

@@ -5,11 +5,11 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ._fast.jit import kernel
+from ._fast.lanes import WIDTH, add_product, load, splat, store, where, zeros
 from .arrays import Complex, Real
 from .basis import diagonalise, invertible, loaded
-from .inputs import as_psd, as_spectrum, number, read_only, usable
-from .jit import kernel
-from .lanes import WIDTH, add_product, load, splat, store, where, zeros
+from .checks import as_psd, as_spectrum, number, read_only, usable
 from .model import Model
 from .transform import BRAUN_STFT
 

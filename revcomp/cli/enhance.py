@@ -16,9 +16,9 @@ from ..algorithms.blind import MAX_SUPPRESSION_DB, check_settings
 from .options import plain_console
 
 if TYPE_CHECKING:
-    from ..lab.enhance_file import Outcome
-    from ..lab.recordings import Recording
-    from ..lab.takes import Take
+    from ..lab.audio.enhance_file import Outcome
+    from ..lab.audio.recordings import Recording
+    from ..lab.audio.takes import Take
 
 LOGGED_EVERY_S = 60  # of audio, where there is no terminal for a progress bar
 
@@ -58,9 +58,9 @@ def enhance(
     from threadpoolctl import threadpool_limits
 
     from ..lab.array_file import read_array
-    from ..lab.enhance_file import enhance_file
-    from ..lab.recordings import Recording
-    from ..lab.takes import passed_over, plan_takes, refuse_overwriting
+    from ..lab.audio.enhance_file import enhance_file
+    from ..lab.audio.recordings import Recording
+    from ..lab.audio.takes import passed_over, plan_takes, refuse_overwriting
 
     check_settings(method, max_suppression)
     chosen = None if channels is None else _channel_numbers(channels)
@@ -86,7 +86,7 @@ def enhance(
             )
         console.print(_summary(recording, take, outcome))
         if plot:
-            from ..compendium.before_after import save_before_after
+            from ..compendium.display.before_after import save_before_after
 
             reference = next((one for one in recording.chosen if one in outcome.findings.channels), recording.chosen[0])
             save_before_after(*recording.sources[reference], take.output, recording.length, _picture(take.output))

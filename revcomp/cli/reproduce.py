@@ -11,7 +11,7 @@ from rich.table import Table
 from .options import Estimators, Pairs, Profile, check_jobs, plain_console, shown, spinner
 
 if TYPE_CHECKING:
-    from ..compendium.records import Record
+    from ..compendium.batch.records import Record
 
 
 def reproduce(
@@ -39,8 +39,8 @@ def reproduce(
     jobs
         The most cores to use; all by default.
     """
-    from ..compendium import runner
-    from ..compendium.records import locked
+    from ..compendium.batch import runner
+    from ..compendium.batch.records import locked
 
     check_jobs(jobs)
     planned = runner.plan(notebook, profile=profile, out=out, pairs=parameter, estimators=estimator)
@@ -63,7 +63,7 @@ def reproduce(
 
 
 def _tally(claims: list[dict[str, Any]]) -> str:
-    from ..compendium.report import count_verdicts
+    from ..compendium.display.report import count_verdicts
 
     return ", ".join(f"{count} {verdict}" for verdict, count in count_verdicts(claims).items() if count)
 
@@ -97,7 +97,7 @@ def _summarise(console: Console, records: list["Record"], folder: Path) -> None:
 
 def _print_table(console: Console, content: dict[str, Any]) -> None:
     """Print a table whole: one that is wider than the terminal comes in parts, each led by the first text column."""
-    from ..compendium.tables import alignment
+    from ..compendium.display.tables import alignment
 
     columns, rows = content["columns"], content["rows"]
     sides = alignment(columns, rows)

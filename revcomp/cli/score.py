@@ -47,7 +47,7 @@ def score(
     align
         Find the delay against the reference and remove it.
     """
-    from ..lab.scoring import score_files
+    from ..lab.measures.scoring import score_files
 
     scores = score_files(degraded, reference, channel=channel, align=align)
     for note in scores.notes:

@@ -38,7 +38,7 @@ def sweep(
     scheduler
         The address of a running Dask scheduler, to use its workers instead.
     """
-    from ..compendium.sweep import Point, plan
+    from ..compendium.sweep.points import Point, plan
 
     check_jobs(jobs)
     if jobs and scheduler:

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 import xarray as xr
 
-from ..lab.choices import OURS
+from ..lab.experiments.readings import OURS
 
 Data = TypeVar("Data", xr.Dataset, xr.DataArray)
 

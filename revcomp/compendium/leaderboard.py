@@ -5,7 +5,7 @@ import pandas as pd
 import xarray as xr
 
 from .claims import half_width
-from .plots import label
+from .display.plots import label
 
 # variable: heading, format, and +1 if higher is better
 MEASURES = {

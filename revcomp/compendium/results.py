@@ -9,8 +9,8 @@ import numpy as np
 import xarray as xr
 
 from ..lab.files import atomic_path
-from .records import to_json
-from .versions import versions
+from .batch.records import to_json
+from .batch.versions import versions
 
 FORMAT_VERSION = 1
 

@@ -25,9 +25,11 @@ from numpy.typing import ArrayLike
 from threadpoolctl import threadpool_limits
 
 from ..lab.files import atomic_path
-from . import inputs, media, plots, records, report, results, tables
-from .cache import Cached, fingerprint
-from .parameters import check_together, declared_in_session, require_known
+from . import results
+from .batch import named_files, records
+from .batch.cache import Cached, fingerprint
+from .batch.parameters import check_together, declared_in_session, require_known
+from .display import media, plots, report, tables
 
 T = TypeVar("T")
 
@@ -52,7 +54,7 @@ class Run:
         declared = declared_in_session(namespace)
         if missing := [required for required in ("profile", "seed", "out_dir") if required not in declared]:
             raise ValueError(f"the parameters cell of {name} must declare {', '.join(missing)}")
-        given = inputs.absolute({key: parameter.check(namespace[key]) for key, parameter in declared.items()})
+        given = named_files.absolute({key: parameter.check(namespace[key]) for key, parameter in declared.items()})
         check_together(given)
         namespace.update(given)
 
@@ -64,13 +66,13 @@ class Run:
             self.dir = self.dir.with_name("panels")  # playing with the panels must not change a report
         self.parameters = dict(given)
         self._given = given
-        paths = inputs.named_paths(given)
-        self._files = {path: inputs.digest(path) for _, path in paths}
+        paths = named_files.named_paths(given)
+        self._files = {path: named_files.digest(path) for _, path in paths}
         self._inputs = {f"{key}: {Path(path).name}": self._files[path] for key, path in paths}
 
         changed = {
             key: value
-            for key, value in inputs.portable(given).items()
+            for key, value in named_files.portable(given).items()
             if key != "profile" and value != declared[key].check(declared[key].default)
         }
         # `revcomp reproduce` holds the lock, has begun the record, and will say when the notebook has finished.
@@ -126,7 +128,7 @@ class Run:
 
     def save(self, dataset: xr.Dataset) -> xr.Dataset:
         """Write the notebook's dataset with its provenance, and return it as read back from the disk."""
-        provenance = results.provenance(self.name, inputs.portable(self.parameters), self._inputs)
+        provenance = results.provenance(self.name, named_files.portable(self.parameters), self._inputs)
         path = self._record.new_file(self.dir, f"data/{self.name}.nc")
         with self._writing(finishes=True):
             results.save(dataset.assign_attrs(provenance), path)

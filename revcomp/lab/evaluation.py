@@ -9,8 +9,8 @@ import numpy as np
 from ..algorithms.arrays import Real
 from ..algorithms.basis import diagonal
 from ..algorithms.bias import compensate_bias, estimated_ddr_db
+from ..algorithms.checks import as_spectrum
 from ..algorithms.estimators.em import em_estimated
-from ..algorithms.inputs import as_spectrum
 from ..algorithms.model import Model
 from ..algorithms.transform import istft, stft
 from ..algorithms.wiener import LOADING, mwf_components

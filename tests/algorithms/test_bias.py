@@ -4,8 +4,8 @@ from numpy.testing import assert_allclose
 
 from revcomp import compensate_bias, estimate
 from revcomp.algorithms.bias import bias_db, estimated_ddr_db, fit_bias
+from revcomp.lab.literal import wiener as literal
 from tests.algorithms.fields import field
-from tests.literal import wiener as literal
 
 
 @pytest.mark.parametrize("options", [{}, {"a": 1.0, "b": 0.2, "beta": 0.3}])

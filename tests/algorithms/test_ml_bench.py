@@ -9,9 +9,10 @@ from scipy.signal import correlate, resample_poly
 
 from revcomp import MlBench, ml_bench
 from revcomp.algorithms.ml_bench import Choices
-from revcomp.lab import corpus, measures, schmid
+from revcomp.lab import corpus, measures
+from revcomp.lab.experiments import schmid
+from revcomp.lab.literal import ml_bench as literal
 from revcomp.lab.measures.spectral_distance import spectral_distance
-from tests.literal import ml_bench as literal
 
 RATE = 16000
 TINY_RATE = 1000  # gives frames of 64 samples

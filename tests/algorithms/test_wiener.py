@@ -6,8 +6,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from revcomp import ESTIMATORS, estimate, istft, mwf, mwf_components
 from revcomp.lab import corpus, measures, rooms, scenes
+from revcomp.lab.literal.wiener import mwf_weights
 from tests.algorithms.fields import field
-from tests.literal.wiener import mwf_weights
 
 
 @pytest.mark.parametrize("options", [{}, {"loading": 0.0, "prior_weight": 0.5, "gain_floor": 0.0}])

@@ -11,12 +11,12 @@ import numpy as np
 import pytest
 import soundfile
 from numpy.testing import assert_allclose
+from tests.algorithms.test_blind import RATE, scene
+from tests.lab.test_audio import encode
 
 import revcomp
 from revcomp.cli import main
-from revcomp.lab.encoding import audio_writer
-from tests.algorithms.test_blind import RATE, scene
-from tests.lab.test_audio import encode
+from revcomp.lab.audio.encoding import audio_writer
 
 
 @pytest.fixture
@@ -156,7 +156,9 @@ def test_chosen_channels_keep_their_numbers_and_positions(take, inputs, rows, ca
 
 def test_the_picture_shows_the_chosen_reference(take, monkeypatch):
     drawn = []
-    monkeypatch.setattr("revcomp.compendium.before_after.save_before_after", lambda *given: drawn.append(given[:2]))
+    monkeypatch.setattr(
+        "revcomp.compendium.display.before_after.save_before_after", lambda *given: drawn.append(given[:2])
+    )
     assert enhance("in.wav", "--channels", "2,1", "--plot", "-o", "dry.wav") == 0
     assert drawn == [(Path("in.wav"), 2)]
 

@@ -14,7 +14,7 @@ import pytest
 import xarray as xr
 
 from revcomp.cli import main
-from revcomp.compendium import execution, records, runner
+from revcomp.compendium.batch import execution, records, runner
 from revcomp.compendium.run import Run
 from revcomp.lab import resources
 from tests.toys import COMMON, write_notebook

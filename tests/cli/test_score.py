@@ -6,9 +6,10 @@ import pytest
 import soundfile
 
 from revcomp.cli import main
-from revcomp.lab import measures, scoring
+from revcomp.lab import measures
 from revcomp.lab.audio import resample
 from revcomp.lab.corpus import embedded_speech
+from revcomp.lab.measures import scoring
 
 RATE = 16000
 SPEECH = embedded_speech()[0].signal[:32000]

@@ -13,7 +13,7 @@ import pytest
 import xarray as xr
 
 from revcomp.cli import main
-from revcomp.compendium import cluster, sweep
+from revcomp.compendium.sweep import cluster, points
 from tests.toys import write_notebook
 
 PARAMETERS = """
@@ -64,7 +64,7 @@ def values(project):
 
 def pending(t60="0.3", **options):
     pairs = [("t60", t60), ("speech", "talk")]
-    return len(sweep.plan("toy.ipynb", pairs, estimators=[INPUTS[-1]], out="runs/quick", **options).pending())
+    return len(points.plan("toy.ipynb", pairs, estimators=[INPUTS[-1]], out="runs/quick", **options).pending())
 
 
 def listening(processes):
@@ -95,7 +95,7 @@ def test_a_local_sweep_records_failures_resumes_and_never_returns_stale_points(p
         assert pending() == 1, name
         (project / name).write_text(text)
     assert pending() == 0
-    monkeypatch.setattr(sweep, "installation", lambda: {"revcomp's source": "edited"})
+    monkeypatch.setattr(points, "installation", lambda: {"revcomp's source": "edited"})
     assert pending() == 1
 
 
@@ -110,7 +110,7 @@ def test_an_edit_to_any_module_on_the_path_makes_a_new_point(project, tmp_path, 
     write_notebook(project / "toy.ipynb", PARAMETERS, "import for_cells")
 
     def point():
-        return sweep.plan("toy.ipynb", [("seed", "1")], estimators=[INPUTS[-1]]).points[0].dataset
+        return points.plan("toy.ipynb", [("seed", "1")], estimators=[INPUTS[-1]]).points[0].dataset
 
     before = point()
     assert point() == before
@@ -133,7 +133,7 @@ def test_an_estimator_finds_its_subfolders_and_its_modules_on_a_worker(project, 
     monkeypatch.setenv("PYTHONPATH", "lib", prepend=os.pathsep)
     cell = "import runpy; raise ValueError(runpy.run_path(own_estimators[0].split(':psd')[0])['psd'](0, 0, 'given'))"
     write_notebook(project / "toy.ipynb", PARAMETERS, cell)
-    (error,) = sweep.plan("toy.ipynb", [("seed", "1")], estimators=["mine.py:psd,folder=given"]).run().values()
+    (error,) = points.plan("toy.ipynb", [("seed", "1")], estimators=["mine.py:psd,folder=given"]).run().values()
     assert error.endswith("ValueError: 4321")
 
 
@@ -191,7 +191,7 @@ def test_mistakes_are_found_before_anything_runs(project, capsys, arguments, mes
 
 
 def test_profiles_and_seeds_can_be_swept(project):
-    planned = sweep.plan("toy.ipynb", [("profile", "quick,paper"), ("seed", "1,2")])
+    planned = points.plan("toy.ipynb", [("profile", "quick,paper"), ("seed", "1,2")])
     assert [point.values for point in planned.points][1:3] == [
         {"profile": "quick", "seed": 2},
         {"profile": "paper", "seed": 1},

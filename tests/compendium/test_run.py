@@ -10,9 +10,10 @@ import soundfile
 import xarray as xr
 from matplotlib.figure import Figure
 
-from revcomp.compendium import records, results
-from revcomp.compendium.parameters import declared
-from revcomp.compendium.report import write_report
+from revcomp.compendium import results
+from revcomp.compendium.batch import records
+from revcomp.compendium.batch.parameters import declared
+from revcomp.compendium.display.report import write_report
 from revcomp.compendium.run import Run, seeded_rng
 from revcomp.lab import resources
 from tests.toys import COMMON

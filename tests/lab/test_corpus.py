@@ -125,7 +125,7 @@ def test_a_folder_of_speech_names_speakers_after_files(tmp_path):
 
 
 def test_a_checkout_comes_before_the_bundled_copy(tmp_path, monkeypatch):
-    assert (resources.folder("literal") / "measures.py").is_file()
+    assert (resources.folder("data") / "registry.txt").is_file()
     monkeypatch.setattr(resources, "_PACKAGE", tmp_path / "revcomp")
     (tmp_path / "data").mkdir()
     assert resources.folder("data") == tmp_path / "revcomp" / "_bundled" / "data"

@@ -6,8 +6,9 @@ import pytest
 
 import revcomp
 from revcomp.algorithms.field import measured_coherence
-from revcomp.lab import conduct, corpus, evaluation, rooms
-from revcomp.lab.choices import CHOICES, FILTER_CHOICES
+from revcomp.lab import corpus, evaluation, rooms
+from revcomp.lab.experiments import probes
+from revcomp.lab.experiments.readings import CHOICES, FILTER_CHOICES
 from revcomp.lab.methods import Method, paper_method
 from revcomp.lab.scenes import speech_scene, stationary_scene
 
@@ -108,6 +109,6 @@ def test_looking_ahead_is_noticed(scene):
     def ahead(spectrum, model):
         return np.roll(np.abs(spectrum[0]), -1, axis=1)
 
-    assert conduct.is_causal(scene, Method("psd_ls"))
-    assert not conduct.is_causal(scene, Method("ahead", function=ahead))
-    assert not conduct.is_causal(scene, Method("em_estimated"))
+    assert probes.is_causal(scene, Method("psd_ls"))
+    assert not probes.is_causal(scene, Method("ahead", function=ahead))
+    assert not probes.is_causal(scene, Method("em_estimated"))

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from .._fast.jit import kernel
 from ..arrays import Complex
-from ..jit import kernel
 from .spectra import Power, Spectra
 from .talkers import Talkers
 

@@ -13,7 +13,7 @@ from ..arrays import Complex
 from .beamformer import fixed_mvdr, mvdr
 from .coherence import reverberation_coherence
 from .decay import tail_level
-from .noise import noise_matrix, noise_psd
+from .noise_floor import noise_matrix, noise_psd
 from .observation import Observation
 from .postfilter import wiener_gain
 from .spectra import TINY, Power, Spectra, across_bins, analyse, mean_power, weighted_covariance

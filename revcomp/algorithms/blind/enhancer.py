@@ -10,8 +10,8 @@ from ..arrays import Real, as_signal
 from ..field import as_positions
 from .chain import find_field, suppress
 from .channels import Track, find_tracks
+from .filters import auto, choose_method
 from .findings import Findings, speech_gain
-from .methods import auto, choose_method
 from .mixer import gates
 from .observation import Observation
 from .offset import remove_offset

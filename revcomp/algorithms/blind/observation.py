@@ -6,7 +6,7 @@ from scipy.ndimage import binary_erosion
 from ..arrays import Complex, Real
 from ..transform import istft
 from .decay import reverberation_time, tail_shape
-from .noise import muted_frames, noise_psd, quiet_bins
+from .noise_floor import muted_frames, noise_psd, quiet_bins
 from .spectra import Spectra, analyse, mean_power, transform_for
 from .talkers import onset_weights
 

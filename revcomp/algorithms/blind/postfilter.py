@@ -3,7 +3,7 @@
 import numpy as np
 import scipy.fft
 
-from ..jit import kernel
+from .._fast.jit import kernel
 from ..transform import Stft
 from .spectra import Power, across_bins
 

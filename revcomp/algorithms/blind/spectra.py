@@ -6,8 +6,8 @@ import numpy as np
 import scipy.fft
 from numpy.typing import NDArray
 
+from .._fast.jit import kernel
 from ..arrays import Complex
-from ..jit import kernel
 from ..transform import Stft
 
 Spectra = NDArray[np.complex64]

@@ -11,9 +11,9 @@ import scipy.fft
 from numpy.typing import NDArray
 from scipy.ndimage import uniform_filter1d
 
+from .._fast.jit import kernel
 from ..arrays import Complex, Real
 from ..field import delay_steering
-from ..jit import kernel
 from ..transform import Stft
 from .spectra import TINY, Power, Spectra, across_bins, decaying_mean, weighted_covariance
 

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import blas, lapack
 
-from ..jit import kernel
+from .._fast.jit import kernel
 from .spectra import TINY, Power, Spectra
 
 LOADING = 1e-4  # relative to the diagonal; what single precision needs

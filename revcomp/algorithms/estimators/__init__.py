@@ -7,7 +7,7 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from ..arrays import Real
-from ..inputs import as_psd, as_spectrum
+from ..checks import as_psd, as_spectrum
 from ..model import Model
 from . import blocking, combined, em, evd, indirect, joint, temporal
 from .estimator import Estimator, choices

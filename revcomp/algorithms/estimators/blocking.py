@@ -5,8 +5,9 @@ Like all estimators, they take a checked spectrum (mic, freq, frame) and return 
 
 import numpy as np
 
+from .._fast.averages import excess_form, mean_power
+from .._fast.likelihood import CONVERGE, blocked_newton, blocked_roots, likeliest_speech
 from ..arrays import Complex, Real
-from ..averages import excess_form, mean_power
 from ..basis import (
     blocked_basis,
     complement,
@@ -21,9 +22,8 @@ from ..basis import (
     separable,
     trace_of_product,
 )
-from ..inputs import count, forgetting_factor, number
+from ..checks import count, forgetting_factor, number
 from ..model import Model
-from .likelihood import CONVERGE, blocked_newton, blocked_roots, likeliest_speech
 
 EPSILON = 0.01  # Sec. VIII-A
 MAX_ITERATIONS = 10_000

@@ -12,12 +12,9 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from ..arrays import Complex, Real
-from ..averages import project, read
-from ..basis import LEAST_VARIANCE, diagonal, directions, hermitian, loaded_coherence, reciprocal
-from ..inputs import flag, number
-from ..jit import kernel
-from ..lanes import (
+from .._fast.averages import project, read
+from .._fast.jit import kernel
+from .._fast.lanes import (
     NEGLIGIBLE,
     WIDTH,
     Vector,
@@ -34,6 +31,9 @@ from ..lanes import (
     where,
     zeros,
 )
+from ..arrays import Complex, Real
+from ..basis import LEAST_VARIANCE, diagonal, directions, hermitian, loaded_coherence, reciprocal
+from ..checks import flag, number
 from ..model import Model
 from ..transform import BRAUN_STFT
 from .temporal import decay_model, onset_frames

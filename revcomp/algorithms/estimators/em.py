@@ -6,12 +6,9 @@ X has the mean x and the variance v, and d has the mean w (z - b x) and the cova
 
 import numpy as np
 
-from ..arrays import Complex, Real
-from ..averages import mean_power, project, read
-from ..basis import diagonal, diagonalise, full_basis, hermitian, invertible, reciprocal, separable
-from ..inputs import count, flag, forgetting_factor, number
-from ..jit import kernel
-from ..lanes import (
+from .._fast.averages import mean_power, project, read
+from .._fast.jit import kernel
+from .._fast.lanes import (
     NEGLIGIBLE,
     WIDTH,
     Vector,
@@ -28,6 +25,9 @@ from ..lanes import (
     where,
     zeros,
 )
+from ..arrays import Complex, Real
+from ..basis import diagonal, diagonalise, full_basis, hermitian, invertible, reciprocal, separable
+from ..checks import count, flag, forgetting_factor, number
 from ..model import Model
 from .blocking import MAX_ITERATIONS
 

@@ -10,10 +10,10 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .._fast.averages import mean_power
 from ..arrays import Complex, Real
-from ..averages import mean_power
 from ..basis import diagonal, reciprocal
-from ..inputs import forgetting_factor, usable
+from ..checks import forgetting_factor, usable
 from ..model import Model
 
 

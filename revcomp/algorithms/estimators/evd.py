@@ -2,12 +2,9 @@
 
 import numpy as np
 
-from ..arrays import Complex, Real
-from ..averages import project, read
-from ..basis import diagonal, full_basis, trace_of_product
-from ..inputs import forgetting_factor
-from ..jit import kernel
-from ..lanes import (
+from .._fast.averages import project, read
+from .._fast.jit import kernel
+from .._fast.lanes import (
     WIDTH,
     Vector,
     Vectors,
@@ -26,6 +23,9 @@ from ..lanes import (
     where,
     zeros,
 )
+from ..arrays import Complex, Real
+from ..basis import diagonal, full_basis, trace_of_product
+from ..checks import forgetting_factor
 from ..model import Model
 
 

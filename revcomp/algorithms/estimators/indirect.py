@@ -4,11 +4,8 @@ from typing import Literal
 
 import numpy as np
 
-from ..arrays import Complex, Real
-from ..basis import diagonal, loaded, outer, reciprocal, separable
-from ..inputs import flag, forgetting_factor
-from ..jit import kernel
-from ..lanes import (
+from .._fast.jit import kernel
+from .._fast.lanes import (
     WIDTH,
     Vector,
     any_lane,
@@ -26,6 +23,9 @@ from ..lanes import (
     where,
     zeros,
 )
+from ..arrays import Complex, Real
+from ..basis import diagonal, loaded, outer, reciprocal, separable
+from ..checks import flag, forgetting_factor
 from ..model import Model
 
 MAX_COHERENCE = 1 - 1e-10

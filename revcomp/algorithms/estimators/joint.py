@@ -2,13 +2,13 @@
 
 import numpy as np
 
+from .._fast.averages import excess_form
+from .._fast.likelihood import joint_newton
 from ..arrays import Complex, Real
-from ..averages import excess_form
 from ..basis import diagonal, directions, full_basis, loaded, outer, reciprocal, separable, trace_of_product
-from ..inputs import forgetting_factor, number
+from ..checks import forgetting_factor, number
 from ..model import Model
 from .blocking import EPSILON, matched_form, newton_steps
-from .likelihood import joint_newton
 
 
 def ml_newton(

@@ -9,11 +9,8 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays import Complex, Real
-from ..basis import diagonal, reciprocal
-from ..inputs import count, forgetting_factor, number
-from ..jit import kernel
-from ..lanes import (
+from .._fast.jit import kernel
+from .._fast.lanes import (
     WIDTH,
     Vector,
     Vectors,
@@ -32,6 +29,9 @@ from ..lanes import (
     where,
     zeros,
 )
+from ..arrays import Complex, Real
+from ..basis import diagonal, reciprocal
+from ..checks import count, forgetting_factor, number
 from ..model import Model
 from ..transform import Stft
 

@@ -10,10 +10,11 @@ import xarray as xr
 from ...algorithms.arrays import Real
 from ...algorithms.ml_bench import ml_bench
 from ...algorithms.transform import Stft, stft
-from ...lab import corpus, measures, schmid
+from ...lab import corpus, measures
+from ...lab.experiments import schmid
+from ...lab.experiments.schmid import RATE
 from ...lab.measures.spectral_distance import spectral_distance
-from ...lab.schmid import RATE
-from .. import media, plots
+from ..display import media, plots
 from ..labelled import with_units
 from ..run import seeded_rng
 from .command import command

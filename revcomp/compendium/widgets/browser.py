@@ -12,7 +12,9 @@ import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 
-from .. import notebooks, plots, results
+from .. import results
+from ..batch import notebooks
+from ..display import plots
 from .command import command
 from .controls import look, menu
 from .panel import Panel, View

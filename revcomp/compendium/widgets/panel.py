@@ -17,8 +17,8 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from PIL import Image
 
-from .. import plots
-from ..parameters import require_known
+from ..batch.parameters import require_known
+from ..display import plots
 from .controls import assign
 
 DPI = 150

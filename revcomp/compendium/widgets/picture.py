@@ -14,7 +14,7 @@ from matplotlib.layout_engine import PlaceHolderLayoutEngine
 from matplotlib.patches import FancyBboxPatch
 from PIL import Image
 
-from .. import media
+from ..display import media
 from ..run import Run
 from .controls import Checklist
 from .panel import DPI, WIDTH_IN, Panel, View, styled

@@ -18,7 +18,7 @@ from ...lab.evaluation import error_summary, filter_scores, input_scores, log_er
 from ...lab.methods import Method, paper_method
 from ...lab.rooms import simulated_room
 from ...lab.scenes import NoiseKind, SpeechScene, speech_scene
-from .. import media, plots
+from ..display import media, plots
 from ..labelled import with_units
 from ..run import seeded_rng
 from ..study import QUICK_SPEAKERS, TEMPORAL

@@ -14,7 +14,7 @@ from ...algorithms.transform import BRAUN_STFT
 from ...lab.evaluation import RULES, error_summary, log_errors
 from ...lab.methods import PAPER_BETA, paper_method
 from ...lab.scenes import StationaryScene, stationary_scene
-from .. import plots
+from ..display import plots
 from ..labelled import collect
 from ..run import seeded_rng
 from ..study import STATIONARY

@@ -12,8 +12,8 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.fft import irfft, next_fast_len, rfft
 
+from ...algorithms._fast.jit import kernel
 from ...algorithms.arrays import Real
-from ...algorithms.jit import kernel
 
 CHANNELS = 23
 LANES = 24  # the channels and one that is mute, to fill whole SIMD registers

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ...algorithms._fast.jit import kernel
 from ...algorithms.arrays import Real
-from ...algorithms.jit import kernel
 from .gammatone import CHANNELS, LANES, bandwidths, envelopes
 from .signals import as_mono, check_rate, require_sound
 

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ...algorithms._fast.jit import kernel
 from ...algorithms.arrays import Real
-from ...algorithms.jit import kernel
 from .signals import Unmeasurable, as_pair, check_rate, hann, reverb_framing
 
 LLR_ORDER = 12

@@ -3,7 +3,8 @@ import shlex
 import pytest
 
 from revcomp.cli import app
-from revcomp.compendium import runner, sweep
+from revcomp.compendium.batch import runner
+from revcomp.compendium.sweep import points
 
 
 @pytest.fixture(autouse=True)
@@ -22,7 +23,7 @@ def planned():
         given = bound.kwargs
         options = {"profile": given.get("profile"), "out": given["out"], "estimators": given.get("estimator", ())}
         if verb == "sweep":
-            return sweep.plan(bound.args[0], given["parameter"], **options)
+            return points.plan(bound.args[0], given["parameter"], **options)
         [job] = runner.plan(bound.args, pairs=given.get("parameter", ()), **options)
         return job
 

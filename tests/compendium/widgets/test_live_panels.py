@@ -9,7 +9,8 @@ import soundfile
 
 from revcomp.algorithms.bias import PAPER_A, PAPER_B
 from revcomp.algorithms.estimators import INFO
-from revcomp.compendium import results, runner
+from revcomp.compendium import results
+from revcomp.compendium.batch import runner
 from revcomp.compendium.run import seeded_rng
 from revcomp.compendium.widgets import BenchPanel, RoomPanel, StationaryPanel, room, stationary
 from revcomp.compendium.widgets.picture import picture

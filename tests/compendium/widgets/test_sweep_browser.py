@@ -8,8 +8,9 @@ import numpy as np
 import pytest
 import xarray as xr
 
-from revcomp.compendium import grid, results
+from revcomp.compendium import results
 from revcomp.compendium.labelled import with_units
+from revcomp.compendium.sweep import grid
 from revcomp.compendium.widgets import SweepBrowser
 from revcomp.compendium.widgets.browser import MEAN, NONE
 from revcomp.compendium.widgets.picture import picture

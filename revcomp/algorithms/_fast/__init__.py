@@ -1,0 +1,1 @@
+"""Lanes, compiled kernels and their cache. No reader of the science needs to come here."""

@@ -1,0 +1,82 @@
+"""Recursive averages of powers and quadratic forms of the microphone signals: all that is needed of Φ̂y.
+
+The kernels walk through a spectrum one frequency and WIDTH frames at a time. Numba's cache does not watch `read`
+and `project` from the other files that use them: after changing either, delete the `*.nbi` files.
+"""
+
+import numpy as np
+
+from ..arrays import Complex, Real
+from .jit import kernel
+from .lanes import (
+    WIDTH,
+    Vector,
+    Vectors,
+    add_product,
+    conj,
+    decay_of,
+    inlined,
+    load,
+    maximum,
+    power,
+    real,
+    smooth,
+    splat,
+    store,
+    zeros,
+)
+
+
+@inlined
+def read(spectrum: Complex, k: int, n: int, y: Vectors) -> None:
+    """Fill y (mic,) with the frames of bin k from n on."""
+    for m in range(len(y)):
+        y[m] = load(spectrum, (m, k, n))
+
+
+@inlined
+def project(transform: Complex, k: int, j: int, y: Vectors) -> Vector:
+    """Channel j of T y in bin k, for T (freq, channel, mic)."""
+    total = splat(0j)
+    for m in range(len(y)):
+        total = add_product(total, transform[k, j, m], y[m])
+    return total
+
+
+@kernel(error_model="numpy")
+def mean_power(spectrum: Complex, weights: Real, beta: float) -> Real:
+    """(freq, frame) recursive average of Σ_m weight_m |Y_m|², for weights (freq, mic)."""
+    mics, bins, frames = spectrum.shape
+    result = np.empty((bins, frames))
+    decay = decay_of(beta)
+    for k in range(bins):
+        average = splat(0.0)
+        for n in range(0, frames, WIDTH):
+            total = splat(0.0)
+            for m in range(mics):
+                total += weights[k, m] * power(load(spectrum, (m, k, n)))
+            average = smooth(total, average, decay)
+            store(result, (k, n), average)
+    return result
+
+
+@kernel(error_model="numpy")
+def excess_form(spectrum: Complex, form: Complex, offset: Real, beta: float) -> Real:
+    """(freq, frame) max(tr(A Φ̂y) - offset, 0), for Hermitian A (freq, mic, mic) and offsets (freq,)."""
+    mics, bins, frames = spectrum.shape
+    result = np.empty((bins, frames))
+    decay = decay_of(beta)
+    y = zeros((mics,), 0j)
+    for k in range(bins):
+        average = splat(0.0)
+        for n in range(0, frames, WIDTH):
+            read(spectrum, k, n, y)
+            half = splat(0.0)
+            for i in range(mics):
+                row = 0.5 * form[k, i, i].real * y[i]
+                for j in range(i):
+                    row = add_product(row, form[k, i, j], y[j])
+                half += real(conj(y[i]) * row)
+            average = smooth(2.0 * half, average, decay)
+            store(result, (k, n), maximum(average - offset[k], 0.0))
+    return result

@@ -1,0 +1,1 @@
+"""Running notebooks: their parameters, input files, records and cache."""

@@ -1,0 +1,134 @@
+"""Finding notebooks, and checking what a command asks of them before any of them runs."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ...algorithms.estimators import ESTIMATORS
+from ...lab import resources
+from ...lab.array_file import read_array
+from . import named_files
+from .parameters import Parameter, check_together, declared, require_known, suggestion
+
+_OPTION_FOR = {"out_dir": "--out", "own_estimators": "--estimator"}
+
+
+@dataclass(frozen=True)
+class Notebook:
+    """A source notebook. `name` is the one that it gives to `Run`, and so the name of its outputs."""
+
+    name: str
+    path: Path
+    title: str
+    text: str
+    code: tuple[str, ...]
+    parameters: dict[str, Parameter]
+
+    def checked(self, values: Mapping[str, Any]) -> dict[str, Any]:
+        """The values with absolute paths, once they are known to fit each other and the notebook's defaults."""
+        values = named_files.absolute(values)
+        for name, value in values.items():
+            if value and name in named_files.PATH_PARAMETERS:
+                _check_kind(name, value)
+            elif value and (name == "estimators" or (name == "compare" and not values.get("own_estimators"))):
+                _check_names(name, value)
+        check_together({name: parameter.default for name, parameter in self.parameters.items()} | values)
+        return values
+
+
+def _check_kind(parameter: str, path: str) -> None:
+    from ...lab.audio import audio_files
+    from ...lab.audio.reading import open_audio
+
+    if parameter == "array":
+        read_array(path)
+    elif parameter in ("speech", "responses"):
+        audio_files(path, recursive=parameter == "speech")
+    elif parameter in ("noise_file", "recording"):
+        open_audio(path).close()
+
+
+def _check_names(parameter: str, names: Sequence[str]) -> None:
+    from ...lab.methods import ORACLES
+
+    known = [*ESTIMATORS, *ORACLES]
+    for name in names:
+        if name not in known:
+            raise ValueError(f"parameter {parameter}: there is no estimator {name!r}{suggestion(name, known)}")
+
+
+def read(path: Path) -> Notebook:
+    try:
+        text = path.read_text("utf-8")
+        cells = [(cell, "".join(cell["source"])) for cell in json.loads(text)["cells"]]
+    except (ValueError, KeyError, TypeError):
+        raise ValueError(f"{path}: not a notebook") from None
+    code = tuple(source for cell, source in cells if cell["cell_type"] == "code")
+    prose = "\n".join(source for cell, source in cells if cell["cell_type"] == "markdown")
+    tagged = [source for cell, source in cells if "parameters" in cell["metadata"].get("tags", ())]
+    try:
+        parameters = declared(tagged[0] if tagged else "")
+    except (ValueError, SyntaxError, NameError) as error:
+        raise ValueError(f"{path}: {error}") from None
+    if not parameters.keys() >= {"profile", "seed", "out_dir"}:
+        raise ValueError(f"{path}: needs a cell tagged `parameters` that declares profile, seed and out_dir")
+    named = re.search(r"""\bRun\(\s*["']([\w.-]+)["']""", "\n".join(code))
+    heading = re.search(r"^# +(.+)", prose, re.MULTILINE)
+    name = named[1] if named else path.stem
+    return Notebook(name, path.resolve(), heading[1] if heading else name, text, code, parameters)
+
+
+def find(word: str) -> Notebook:
+    """The notebook that `1`, `01`, `stationary_diffuse`, `01_stationary_diffuse` or the path of a file stands for."""
+    if word.endswith(".ipynb") and Path(word).is_file():
+        return read(Path(word))
+    paths = _shipped()
+    for path in paths:
+        number, _, rest = path.stem.partition("_")
+        if word.zfill(2) == number or word.replace("-", "_") in (rest, path.stem, path.name):
+            return read(path)
+    raise ValueError(f"there is no notebook {word!r}{suggestion(word, [path.stem for path in paths])}")
+
+
+def choose(words: Sequence[str]) -> list[Notebook]:
+    """The notebooks that the words stand for, each once; all of them if there are no words."""
+    found = [find(word) for word in words] or [read(path) for path in _shipped()]
+    unique = list({notebook.path: notebook for notebook in found}.values())
+    for index, notebook in enumerate(unique):
+        if twin := next((other for other in unique[:index] if other.name == notebook.name), None):
+            raise ValueError(f"{twin.path.name} and {notebook.path.name} both give Run the name {notebook.name}")
+    return unique
+
+
+def settings(pairs: Sequence[tuple[str, str]], profile: str | None, notebooks: Sequence[Notebook]) -> dict[str, str]:
+    """`-p` pairs and `--profile` by name, still as text. Each name must occur once, and in one of the notebooks."""
+    known = {name: None for notebook in notebooks for name in notebook.parameters}
+    texts = {"profile": profile} if profile else {}
+    for name, text in pairs:
+        require_known(name, known, notebooks[0].name if len(notebooks) == 1 else "these notebooks")
+        if name in _OPTION_FOR:
+            raise ValueError(f"parameter {name} is set with the option {_OPTION_FOR[name]}")
+        if name in texts:
+            raise ValueError(f"parameter {name} is given twice")
+        texts[name] = text
+    return texts
+
+
+def check_estimators(specs: Sequence[str], notebooks: Sequence[Notebook]) -> None:
+    """Load each of the user's estimators, so that a mistake in one shows before the work starts."""
+    if not specs:
+        return
+    from ...lab.methods import own_method
+
+    names = [own_method(spec).name for spec in specs]
+    if twice := next((name for name in names if names.count(name) > 1), None):
+        raise ValueError(f"two estimators are both called {twice}; rename one of the functions")
+    if not any("own_estimators" in notebook.parameters for notebook in notebooks):
+        raise ValueError(f"{', '.join(notebook.name for notebook in notebooks)} does not take --estimator")
+
+
+def _shipped() -> list[Path]:
+    return sorted(resources.folder("notebooks").glob("[0-9]*.ipynb"))

@@ -1,0 +1,65 @@
+"""What results depend on besides their parameters: the libraries' versions and the package's own source."""
+
+import hashlib
+import platform
+import re
+from functools import cache
+from importlib import metadata
+from pathlib import Path
+
+from ... import __version__
+from ...lab import resources
+
+PACKAGE = Path(__file__).resolve().parents[2]
+SCIENCE = ("algorithms", "lab", "__init__.py")
+WIDGETS = "compendium/widgets"
+_DISPLAY = (WIDGETS, "compendium/display/report.py", "compendium/display/pages.py")
+# What systems and editors leave behind (.DS_Store, ._a.py, a.py~, .ipynb_checkpoints/) has no such name.
+_OURS = re.compile(r"[\w/-]+\.(py|txt|csv|json|flac|npy|npz)")
+_LIBRARIES = ("numpy", "scipy", "numba", "xarray", "pyroomacoustics", "nara-wpe", "pystoi", "pesq")
+
+
+@cache
+def versions() -> dict[str, str | None]:
+    """Versions of Python and of the libraries that compute results; None for one that is not installed."""
+    installed = {name: next((d.version for d in metadata.distributions(name=name)), None) for name in _LIBRARIES}
+    return {"revcomp": __version__, "python": platform.python_version(), **installed}
+
+
+def installation() -> dict[str, str | None]:
+    """What must be the same on two machines for their results to go into one sweep."""
+    libraries = {name: version for name, version in versions().items() if name != "python"}
+    return {**libraries, "revcomp's source": digest_of(*SCIENCE, "data", "compendium", without=_DISPLAY)}
+
+
+@cache
+def digest_of(*parts: str, without: tuple[str, ...] = ()) -> str:
+    """One hash of these folders and files of the package. "data" is the embedded speech and the download registry."""
+    digest = hashlib.sha256()
+    for name, content in sorted(_files().items()):
+        if name.startswith(parts) and not name.startswith(without):
+            digest.update(name.encode() + hashlib.sha256(content).digest())
+    return digest.hexdigest()
+
+
+@cache
+def module_digest(file: Path) -> str:
+    """One hash of a module of the package and of those that it imports."""
+    from ...algorithms._fast.jit import source_digest
+
+    if file.name == "__init__.py":  # through a package, any module can be reached
+        return digest_of(*SCIENCE)
+    return source_digest(file, lambda path: _files().get(path.relative_to(PACKAGE).as_posix()) or path.read_bytes())
+
+
+@cache
+def _files() -> dict[str, bytes]:
+    """The package's files, read once: a process goes on running the code that it has loaded, whatever is edited."""
+    data = resources.folder("data")
+    paths = {file.relative_to(PACKAGE).as_posix(): file for file in PACKAGE.rglob("*")}
+    paths |= {f"data/{file.relative_to(data).as_posix()}": file for file in data.rglob("*")}
+    return {
+        name: file.read_bytes().replace(b"\r\n", b"\n")
+        for name, file in paths.items()
+        if _OURS.fullmatch(name) and not name.startswith(("data/results/", "_bundled/"))
+    }

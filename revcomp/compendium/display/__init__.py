@@ -1,0 +1,1 @@
+"""Plots, tables, players and the report."""

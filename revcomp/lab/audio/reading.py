@@ -1,0 +1,137 @@
+"""Reading and resampling audio. Every fault of a file is a ValueError that names the file and the cause."""
+
+from collections.abc import Generator
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+import av
+import numpy as np
+from scipy.signal import resample_poly
+
+from ...algorithms.arrays import Real
+from ..files import PathLike, visible_paths
+from .decoding import Piece, decode
+
+AUDIO_SUFFIXES = {
+    *(".wav", ".wave", ".bwf", ".rf64", ".w64", ".aif", ".aifc", ".aiff", ".caf", ".au", ".snd", ".nist", ".sph"),
+    *(".flac", ".ape", ".wv", ".mp2", ".mp3", ".ogg", ".oga", ".opus", ".spx", ".aac", ".m4a", ".m4b", ".ac3", ".amr"),
+    *(".mka", ".weba", ".wma", ".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".3gp", ".mts", ".m2ts", ".mxf"),
+    *(".mpg", ".mpeg", ".ogv", ".wmv", ".flv"),
+}
+
+
+class AudioFile:
+    """A recording that is read once, from start to end.
+
+    Attributes
+    ----------
+    name, samplerate, channels : as in soundfile
+    subtype : soundfile's name for the sample format, or "" for a lossy one
+    tracks : the number of sound tracks, of which the first is read
+    position : the number of samples read so far
+    """
+
+    def __init__(self, path: PathLike) -> None:
+        self.name, self.position = str(path), 0
+        self._pieces = _pieces(Path(path))
+        if (first := next(self._pieces, None)) is None:
+            raise ValueError(f"{path}: too short: the file holds no samples")
+        self._rest, self.samplerate, self.subtype, self.tracks = first
+        self.channels: int = self._rest.shape[1]
+
+    @cached_property
+    def frames(self) -> int:
+        """The length in samples. Headers are not trusted, so this reads and checks the file in a pass of its own."""
+        with AudioFile(self.name) as file:
+            while read_block(file, 1 << 16).size:
+                pass
+            return file.position
+
+    def take(self, samples: int) -> Real:
+        """The next (sample, channel), unchecked; all that remain if `samples` is negative."""
+        parts, count = [self._rest], len(self._rest)
+        while (samples < 0 or count < samples) and (piece := next(self._pieces, None)):
+            parts.append(piece.samples)
+            count += len(piece.samples)
+        block, self._rest = np.split(np.concatenate(parts), [count if samples < 0 else samples])
+        self.position += len(block)
+        return block
+
+    def close(self) -> None:
+        self._pieces.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def _pieces(path: Path) -> Generator[Piece, None, None]:
+    try:
+        if path.exists() and not (path.is_file() or path.is_dir()):
+            raise ValueError("is a pipe or a device; save the recording as a file first")
+        with path.open("rb") as file:
+            if not path.stat().st_size:
+                raise ValueError("too short: the file is empty")
+            if path.suffix.lower() == ".raw":
+                raise ValueError("raw samples carry no rate or format; convert them to WAV or FLAC")
+            yield from decode(file)
+    except av.FFmpegError as error:
+        raise ValueError(f"{path}: not readable to its end ({error.strerror})") from error
+    except OSError as error:
+        raise ValueError(f"{path}: {str(error.strerror).lower()}") from error
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from error
+
+
+def open_audio(path: PathLike) -> AudioFile:
+    """Open a file for reading, having checked that it holds audio.
+
+    Use the result in a `with` statement, and take its samples with `read_block`.
+    """
+    return AudioFile(path)
+
+
+def read_block(file: AudioFile, samples: int = -1) -> Real:
+    """The next `samples` (by default all that remain) of an open file, as finite doubles of shape (channel, sample).
+
+    The block is shorter at the end of the file, and empty after it.
+    """
+    start, block = file.position, file.take(samples)
+    if not np.isfinite(block).all():
+        sample, channel = np.argwhere(~np.isfinite(block))[0]
+        value = "NaN" if np.isnan(block[sample, channel]) else "infinite"
+        position = start + sample
+        raise ValueError(
+            f"{file.name}: sample {position} ({position / file.samplerate:.3f} s) of channel {channel} is {value}"
+        )
+    return np.ascontiguousarray(block.T)
+
+
+def read_audio(path: PathLike, rate: int | None = None) -> tuple[Real, int]:
+    """A whole file as (channel, sample) with full scale at 1, and its rate; resampled if `rate` is given."""
+    with open_audio(path) as file:
+        signal, file_rate = read_block(file), file.samplerate
+    return (signal, file_rate) if rate is None else (resample(signal, file_rate, rate), rate)
+
+
+def resample(signal: Real, from_rate: int, to_rate: int) -> Real:
+    """Resample (..., sample) between two rates in hertz, without delay."""
+    for rate in (from_rate, to_rate):
+        if not (rate > 0 and float(rate).is_integer()):
+            raise ValueError(f"a sampling rate must be a positive whole number of hertz, got {rate}")
+    return signal if from_rate == to_rate else resample_poly(signal, int(to_rate), int(from_rate), axis=-1)
+
+
+def audio_files(folder: PathLike, *, recursive: bool = False) -> list[Path]:
+    """A folder's audio files by name, without hidden ones. A folder that holds none is an error."""
+    folder = Path(folder)
+    if not folder.is_dir():
+        raise ValueError(f"{folder}: {'not a folder' if folder.exists() else 'no such folder'}")
+    listed = visible_paths(folder, recursive=recursive)
+    paths = [path for path in listed if path.suffix.lower() in AUDIO_SUFFIXES and not path.is_dir()]
+    if not paths:
+        raise ValueError(f"{folder}: holds no audio files (such as .wav, .flac, .mp3 or .m4a)")
+    return paths

@@ -1,0 +1,1 @@
+"""Whole systems on equal terms."""

@@ -1,0 +1,37 @@
+"""Offline weighted prediction error from the package nara_wpe: the yardstick for speed and quality."""
+
+import numpy as np
+from nara_wpe import utils, wpe
+from numpy.typing import ArrayLike
+
+from ...algorithms.arrays import Complex, Real, as_signal
+from ...algorithms.faults import distinct_mics
+
+# Window and hop in samples at 16 kHz, and the usual offline settings.
+SIZE, SHIFT = 512, 128
+TAPS, DELAY, ITERATIONS = 10, 3, 3
+
+
+def nara_spectrum(signal: ArrayLike) -> Complex:
+    """nara_wpe's transform of a signal (mic, sample), in its layout (freq, mic, frame)."""
+    return np.ascontiguousarray(utils.stft(as_signal(signal), size=SIZE, shift=SHIFT).transpose(2, 0, 1))
+
+
+def nara_core(spectrum: Complex, *, taps: int = TAPS, delay: int = DELAY, iterations: int = ITERATIONS) -> Complex:
+    """Dereverberate (freq, mic, frame), without the transforms. This is what speed comparisons time."""
+    return wpe.wpe_v8(spectrum, taps=taps, delay=delay, iterations=iterations)
+
+
+def nara_wpe(signal: ArrayLike, *, taps: int = TAPS, delay: int = DELAY, iterations: int = ITERATIONS) -> Real:
+    """Dereverberate a signal (mic, sample) at 16 kHz; the output has the same shape and timing.
+
+    nara_wpe makes identical channels much louder, so it is given each channel once.
+    """
+    channels = as_signal(signal)
+    mics = distinct_mics(channels, (channels**2).sum(axis=1))
+    spectrum = nara_core(nara_spectrum(channels[mics]), taps=taps, delay=delay, iterations=iterations)
+    cleaned = utils.istft(spectrum.transpose(1, 2, 0), size=SIZE, shift=SHIFT)[:, : channels.shape[1]]
+    output = np.zeros_like(channels)
+    for mic, result in zip(mics, cleaned, strict=True):
+        output[(channels == channels[mic]).all(axis=1)] = result
+    return output

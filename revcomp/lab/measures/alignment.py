@@ -1,0 +1,57 @@
+"""The delay of a processed or reverberant signal against its clean original."""
+
+import numpy as np
+from scipy.fft import irfft, next_fast_len, rfft
+from scipy.signal import find_peaks
+from scipy.signal.windows import tukey
+
+from ...algorithms.arrays import Real
+
+EXCERPT_S = 60.0
+MIN_PEAK_TO_RMS = 15.0  # unrelated speech reaches about 12
+REFLECTIONS_S = 0.1
+TOLERANCE = 2  # samples by which a filter's phase can move the peak of an aligned pair
+
+_WEAK_BIN = 1e-3
+
+
+def find_delay(reference: Real, degraded: Real, rate: int) -> int | None:
+    """By how many samples the direct sound in `degraded` lags `reference`, or None if they have nothing in common.
+
+    The method is cross-correlation with the phase transform (GCC-PHAT). Its highest peak can be a reflection, so
+    the first strong peak shortly before it is taken, and a clear peak at zero is trusted over both.
+    """
+    length = round(EXCERPT_S * rate)
+    start = _excerpt_start(reference[: len(degraded)], length, rate)
+    clean, test = reference[start : start + length], degraded[start : start + length]
+    correlation = np.abs(_gcc_phat(clean, test, rate))
+    best = int(np.argmax(correlation))
+    if not correlation[best] > MIN_PEAK_TO_RMS * np.sqrt(np.mean(correlation**2)):
+        return None
+    first = max(best - round(REFLECTIONS_S * rate), 0)
+    peaks = first + find_peaks(correlation[first : best + 2], height=correlation[best] / 4, distance=rate / 1000)[0]
+    zero = len(clean) - 1
+    if np.any(np.abs(peaks - zero) <= TOLERANCE):
+        return 0
+    return int(min(peaks[correlation[peaks] >= correlation[best] / 2], default=best)) - zero
+
+
+def _excerpt_start(reference: Real, length: int, rate: int) -> int:
+    """Where the loudest stretch of `length` samples starts, in whole seconds."""
+    if len(reference) <= length:
+        return 0
+    seconds = reference[: len(reference) // rate * rate].reshape(-1, rate)
+    loudness = np.sqrt(np.einsum("st,st->s", seconds, seconds))
+    return rate * int(np.argmax(np.convolve(loudness, np.ones(length // rate), "valid")))
+
+
+def _gcc_phat(clean: Real, test: Real, rate: int) -> Real:
+    """The whitened cross-correlation at the lags from 1 - len(clean) to len(test) - 1."""
+    count = len(clean) + len(test) - 1
+    size = next_fast_len(count, real=True)
+    # Without a fade of 10 ms, two abrupt ends would correlate with each other.
+    x, y = (rfft((s - s.mean()) * tukey(len(s), 0.02 * rate / len(s)), size) for s in (clean, test))
+    cross = y * x.conj()
+    magnitude = np.abs(cross)
+    cross /= magnitude + _WEAK_BIN * np.median(magnitude) + np.finfo(float).tiny
+    return np.roll(irfft(cross, size), len(clean) - 1)[:count]

@@ -1,0 +1,86 @@
+"""Wrong inputs, tuning, and the advice that follows from them."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import xarray as xr
+from numpy.testing import assert_allclose
+from tests.algorithms.test_blind import scene
+
+import revcomp
+from revcomp.algorithms.field import arrival_delays
+from revcomp.compendium.display import wrong_inputs
+from revcomp.lab.evaluation import psd_errors, trade_off
+from revcomp.lab.experiments.mismatch import Mismatch, mismatched_error, turning_delays
+from revcomp.lab.experiments.tuning import TunedMethod, rms_errors, smoothed
+from revcomp.lab.methods import Method, paper_method
+from revcomp.lab.rooms import simulated_room
+
+LINE = np.outer(np.arange(4), [0.05, 0, 0])
+
+
+@pytest.mark.parametrize("positions", [revcomp.circular_array(4), LINE], ids=["circle", "line"])
+def test_turning_gives_the_delays_of_a_talker_that_far_round(positions):
+    delays = arrival_delays(positions, 70)
+    room = replace(scene().room, positions=positions, arrivals=100 + 16000 * delays)
+    turned = delays + turning_delays(room, 20, revcomp.Stft())
+    assert any(np.allclose(turned, arrival_delays(positions, angle), atol=1e-9) for angle in (50, 90))
+
+
+@pytest.mark.parametrize("positions", [revcomp.circular_array(), LINE], ids=["circle", "line"])
+def test_turning_needs_no_geometry(positions):
+    room = simulated_room(0.3, 1.5, positions, azimuth_deg=90)
+    known, found = (turning_delays(r, 20, revcomp.Stft()) for r in (room, replace(room, positions=None)))
+    assert np.std(found) == pytest.approx(np.std(known), rel=0.2)
+
+
+def test_each_error_reaches_the_estimator():
+    right = scene().model
+    spectrum, model = Mismatch(t60_percent=-50, drr_db=6, noise_db=-10, gains_db=3).inputs(scene())
+    gains = np.abs(spectrum[:, 9, 9] / scene().spectrum[:, 9, 9])
+    assert_allclose(np.diff(np.sort(20 * np.log10(gains))), 2)
+    assert np.mean(gains**2) == pytest.approx(1)
+    assert_allclose(model.noise, right.noise * np.outer(gains, gains) / 10)
+    assert (model.t60, model.drr_db) == (right.t60 / 2, right.drr_db + 6)
+    assert_allclose(Mismatch(mics=2).scene(scene()).room.positions, scene().room.positions[[0, 2]])
+    assert Mismatch(noise="pink").scene(scene()) is scene()
+    assert Mismatch(noise="diffuse").scene(scene()).noise_source == "diffuse"
+
+
+def test_all_three_ways_to_the_common_error_agree():
+    method = paper_method("psd_ls")
+    expected = psd_errors(scene(), method)[1]["rms_db"]
+    assert mismatched_error(scene(), method, Mismatch()) == pytest.approx(expected)
+    plain, lowered = rms_errors(scene(), method, [0, -3])["instantaneous"]
+    assert plain == pytest.approx(expected)
+    assert lowered == pytest.approx(psd_errors(scene(), TunedMethod.of(method, 0.73, -3))[1]["rms_db"])
+
+
+def test_an_estimator_without_a_beta_is_smoothed_afterwards():
+    oracle = Method("truth", function=lambda spectrum, model: scene().oracle)
+    assert rms_errors(scene(), TunedMethod.of(oracle, 0.73))["smoothed"] == pytest.approx([0], abs=1e-9)
+    assert_allclose(smoothed(np.ones((1, 3)), 0.5), [[0.5, 0.75, 0.875]])
+
+
+def test_a_larger_estimate_trades_distortion_for_reduction():
+    low, high = trade_off(scene(), Method("lrsv"), [-5, 5])
+    assert high["ir_db"] > low["ir_db"] and high["sdi"] > low["sdi"]
+
+
+def test_the_advice_takes_the_worst_case_and_only_estimators_that_can_do_without():
+    cases = wrong_inputs.mismatches(8)
+    errors = [
+        [2 + abs(m.doa_deg) / 5 + abs(m.t60_percent) / 100, 3 + abs(m.t60_percent) / 100, 4 + abs(m.doa_deg) / 100, 5]
+        for m in cases.values()
+    ]
+    coords = {"estimator": ["combined", "lrsv", "psd_ls", "evd"], "mismatch": [f"{v} = {a:g}" for v, a in cases]}
+    results = xr.Dataset(
+        {"robustness_rms_db": (("condition", "mismatch", "estimator"), [errors])},
+        coords | {"varied": ("mismatch", [varied for varied, _ in cases])},
+    )
+    table = wrong_inputs.choice_table(results).set_index("if")
+    assert list(table.loc["all is known"]) == ["Combined: 2.0", "LRSV: 3.0", "LRSV: 3.0"]
+    assert table.choose["the direction is rough (20°)"] == "LRSV: 3.0"
+    assert table.choose["T60 and DRR are unknown"] == "PSD LS: 4.0"
+    assert list(table.loc["T60, DRR and direction are unknown"]) == ["EVD: 5.0", "none", "none"]
