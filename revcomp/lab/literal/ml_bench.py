@@ -4,7 +4,9 @@ import numpy as np
 from scipy.linalg import dft
 
 
-def ml_bench(signal, rate, hop, taps, *, a=0.9997, reference=0, anchor=True):
+def ml_bench(
+    signal: np.ndarray, rate: int, hop: int, taps: int, *, a: float = 0.9997, reference: int = 0, anchor: bool = True
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return the output without level matching, and the channels and variances (mic, M) after the last full block."""
     n_mics, length = signal.shape
     r, m, lead = hop, hop + taps, round(0.003 * rate)
@@ -17,7 +19,7 @@ def ml_bench(signal, rate, hop, taps, *, a=0.9997, reference=0, anchor=True):
 
     w = [f[:, lead] * (i == reference) / np.sqrt(2) for i in range(n_mics)]
     p = [identity / (2 * n_mics) for _ in range(n_mics)]
-    psi_n = [None] * n_mics
+    psi_n: dict[int, np.ndarray] = {}
     padded = np.pad(signal, ((0, 0), (taps, 2 * m)))
     output = []
     for start in range(0, length + m, r):
@@ -35,7 +37,7 @@ def ml_bench(signal, rate, hop, taps, *, a=0.9997, reference=0, anchor=True):
             w_plus = a * w[i]  # (21)
             p_plus = a**2 * p[i] + psi_delta  # (22)
             e = f @ q @ frame[i, taps:] - t @ s @ w_plus  # (24)
-            if psi_n[i] is None:
+            if i not in psi_n:
                 psi_n[i] = np.diag(abs(e) ** 2) + r / m * s @ p_plus @ s.conj().T
             mu = p_plus @ np.linalg.inv(s @ p_plus @ s.conj().T + m / r * psi_n[i])  # (23)
             w[i] = w_plus + cut @ mu @ s.conj().T @ e  # (25)
@@ -50,7 +52,7 @@ def ml_bench(signal, rate, hop, taps, *, a=0.9997, reference=0, anchor=True):
     return np.array(output[taps - lead :][:length]), np.array(w), np.array([np.diag(p_i).real for p_i in p])
 
 
-def _turn(filters, f, taps, lead, rate):
+def _turn(filters: list[np.ndarray], f: np.ndarray, taps: int, lead: int, rate: int) -> np.ndarray:
     """Our anchor: 3 % of the angle between the channels and their early peaks."""
     responses = [np.linalg.solve(f, g).real[:taps] for g in filters]
     threshold = np.sqrt(np.mean(np.square(responses)))

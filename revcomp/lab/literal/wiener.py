@@ -3,7 +3,16 @@
 import numpy as np
 
 
-def mwf_weights(y, phi_d, a, gamma, phi_v, loading=0.01, prior_weight=0.9, gain_floor=0.1):
+def mwf_weights(
+    y: np.ndarray,
+    phi_d: np.ndarray,
+    a: np.ndarray,
+    gamma: np.ndarray,
+    phi_v: np.ndarray,
+    loading: float = 0.01,
+    prior_weight: float = 0.9,
+    gain_floor: float = 0.1,
+) -> np.ndarray:
     """(frame, mic) w of Eq. (8), with a decision-directed ξ."""
     weights, last = np.empty_like(y), 0.0
     for n in range(len(y)):
@@ -18,7 +27,15 @@ def mwf_weights(y, phi_d, a, gamma, phi_v, loading=0.01, prior_weight=0.9, gain_
     return weights
 
 
-def compensate_bias(y, phi_d, gamma, phi_v, a=2.735, b=0.0928, beta=0.73):
+def compensate_bias(
+    y: np.ndarray,
+    phi_d: np.ndarray,
+    gamma: np.ndarray,
+    phi_v: np.ndarray,
+    a: float = 2.735,
+    b: float = 0.0928,
+    beta: float = 0.73,
+) -> np.ndarray:
     """Eq. (60), with the estimated DDR limited to the ±20 dB of the fit."""
     result, phi_y = np.zeros(len(y)), 0.0
     for n in range(len(y)):
