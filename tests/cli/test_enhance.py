@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 import soundfile
 from numpy.testing import assert_allclose
-from tests.algorithms.test_blind import RATE, scene
+from tests.algorithms.blind.test_blind import RATE, scene
 from tests.lab.test_audio import encode
 
 import revcomp

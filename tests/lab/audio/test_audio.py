@@ -7,7 +7,7 @@ import av
 import numpy as np
 import pytest
 import soundfile
-from tests.algorithms.test_blind import scene
+from tests.algorithms.blind.test_blind import scene
 
 from revcomp.lab.audio import audio_files, read_audio, resample
 from revcomp.lab.audio.reading import open_audio, read_block

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import xarray as xr
 from numpy.testing import assert_allclose
-from tests.algorithms.test_blind import scene
+from tests.algorithms.blind.test_blind import scene
 
 import revcomp
 from revcomp.algorithms.field import arrival_delays
