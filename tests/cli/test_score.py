@@ -68,9 +68,11 @@ def test_ten_minutes_are_scored_in_segments(score):
 def test_sixty_five_short_words(score):
     clean = np.tile(np.pad(SPEECH[4000:8800], (0, 4800)), 65)
     scores, err = score(noisy(clean), clean)
-    few, _ = score(noisy(clean[: 5 * 9600]), clean[: 5 * 9600])
     assert not nulls(scores) and "aligned" not in err
-    assert scores["pesq"] == pytest.approx(few["pesq"], abs=0.15)
+    if not measures.pesq_available():
+        pytest.skip("the rest needs the pesq extra")
+    few, _ = score(noisy(clean[: 5 * 9600]), clean[: 5 * 9600])
+    assert scores["pesq"] - few["pesq"] == pytest.approx(0, abs=0.15)
 
 
 @pytest.mark.parametrize(

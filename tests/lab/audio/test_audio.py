@@ -7,11 +7,11 @@ import av
 import numpy as np
 import pytest
 import soundfile
-from tests.algorithms.blind.test_blind import scene
 
 from revcomp.lab.audio import audio_files, read_audio, resample
 from revcomp.lab.audio.reading import open_audio, read_block
 from revcomp.lab.files import atomic_path, sha256
+from tests.algorithms.blind.test_blind import scene
 
 SIGNAL = np.random.default_rng(0).uniform(-0.5, 0.5, (2, 32000))
 

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 import xarray as xr
 from numpy.testing import assert_allclose
-from tests.algorithms.blind.test_blind import scene
 
 import revcomp
 from revcomp.algorithms.field import arrival_delays
@@ -16,6 +15,7 @@ from revcomp.lab.experiments.mismatch import Mismatch, mismatched_error, turning
 from revcomp.lab.experiments.tuning import TunedMethod, rms_errors, smoothed
 from revcomp.lab.methods import Method, paper_method
 from revcomp.lab.rooms import simulated_room
+from tests.algorithms.blind.test_blind import scene
 
 LINE = np.outer(np.arange(4), [0.05, 0, 0])
 

@@ -87,14 +87,29 @@ def test_a_copy_gets_the_best_values_despite_digital_silence_or_a_pure_tone(sign
         (np.zeros(16000), SPEECH[:16000], measures.QUALITY[:6], "reference signal is silent"),
         (SPEECH[:16000], np.full(16000, 0.1), measures.QUALITY, "degraded signal is silent"),
         (SPEECH[8000:8100], SPEECH[8000:8100], measures.QUALITY, "too short"),
-        (np.pad(SPEECH[8000:9000], 8000), np.pad(SPEECH[8000:9000], 8000), ["pesq", "stoi", "srmr", "srmr_norm"], ""),
     ],
 )
 def test_impossible_measures_are_nan_with_a_reason(clean, test, missing, reason):
     names = [name for name in measures.QUALITY if name != "pesq" or measures.pesq_available()]
     values, reasons = measures.quality_with_reasons(clean, test, RATE, names)
     assert {name for name in names if np.isnan(values[name])} == set(reasons) == set(missing) & set(names)
-    assert all(reason in text for text in reasons.values())
+    assert {name for name, text in reasons.items() if reason in text} == set(missing) & set(names)
+
+
+@pytest.mark.parametrize(
+    ("name", "reason"),
+    [
+        pytest.param("pesq", "finds no utterance", marks=needs_pesq),
+        ("stoi", "less than the 0.4 s of speech"),
+        ("srmr", "too short: 0.0625 s"),
+        ("srmr_norm", "too short: 0.0625 s"),
+    ],
+)
+def test_a_blip_in_silence_is_too_little_speech(name, reason):
+    blip = np.pad(SPEECH[8000:9000], 8000)
+    values, reasons = measures.quality_with_reasons(blip, blip, RATE, ["cd", name])
+    assert values["cd"] == 0 and np.isnan(values[name])
+    assert list(reasons) == [name] and reason in reasons[name]
 
 
 @pytest.mark.parametrize(
