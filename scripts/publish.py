@@ -18,7 +18,7 @@ from revcomp.compendium.display import media
 from revcomp.lab.files import atomic_path
 
 ROOT = Path(__file__).resolve().parents[1]
-TOLERANCE = 1e-6  # relative and absolute: other processors round differently
+TOLERANCE = 3e-4  # relative and absolute: processors round differently, which moves some results by 1e-4
 MACHINE_PATH = re.compile(r"(?<![\w.<])(/(home|Users|root|tmp|var|work|mnt|opt|usr)/|[A-Z]:\\)\S*")
 
 

@@ -91,6 +91,7 @@ def test_publishing_strips_the_machine_and_checking_ignores_timings(finished):
     assert "runs/paper/data" in text and not re.search("/tmp|/usr|duration|injected", text)
     for dataset, agrees in [
         (scores(seconds=2.0), True),
+        (scores(error=1.0001), True),  # as on another processor
         (scores(error=1.001), False),
         (scores(error=float("nan")), False),
     ]:
