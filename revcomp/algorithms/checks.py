@@ -1,5 +1,7 @@
 """The checks that spectra, PSDs and options pass on their way into the estimators and the Wiener filter."""
 
+import difflib
+from collections.abc import Iterable
 from numbers import Integral
 from numbers import Real as Number
 
@@ -103,15 +105,31 @@ def flag(name: str, value: object) -> bool:
     return bool(value)
 
 
+def suggestion(word: str, known: Iterable[str]) -> str:
+    """The end of a message about an unknown word: the nearest known one, if any is near, and all of them."""
+    names = {name.lower(): name for name in known}
+    guess = "".join(f"did you mean {names[near]!r}? " for near in difflib.get_close_matches(word.lower(), names, n=1))
+    return f"; {guess}choose from {', '.join(names.values())}"
+
+
+def beta_from_time_constant(seconds: float, hop_s: float) -> float:
+    """The weight of the past in a recursive average that forgets by 1/e in that time."""
+    return float(np.exp(-hop_s / seconds)) if seconds else 0.0
+
+
+def at_hop(weight: float, hop_s: float) -> float:
+    """The weight that has the same memory at this hop as `weight` has at the paper's 16 ms."""
+    return float(weight ** (hop_s / BRAUN_STFT.hop_s))
+
+
 def forgetting_factor(model: Model, beta: float | None, time_constant_s: float | None) -> float:
     """β of the recursive averages, from either option. By default the paper's memory is kept at any hop."""
     if beta is not None and time_constant_s is not None:
         raise ValueError("beta and time_constant_s set the same thing: give one of them")
     if time_constant_s is not None:
-        seconds = number("time_constant_s", time_constant_s, 0, 3600)
-        return float(np.exp(-model.stft.hop_s / seconds)) if seconds else 0.0
+        return beta_from_time_constant(number("time_constant_s", time_constant_s, 0, 3600), model.stft.hop_s)
     if beta is None:
-        return BETA ** (model.stft.hop_s / BRAUN_STFT.hop_s)
+        return at_hop(BETA, model.stft.hop_s)
     if number("beta", beta, 0, 1) == 1:
         raise ValueError("beta must be below 1, or the average never moves")
     return float(beta)

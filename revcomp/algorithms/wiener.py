@@ -9,9 +9,8 @@ from ._fast.jit import kernel
 from ._fast.lanes import WIDTH, add_product, load, splat, store, where, zeros
 from .arrays import Complex, Real
 from .basis import diagonalise, invertible, loaded
-from .checks import as_psd, as_spectrum, number, read_only, usable
+from .checks import as_psd, as_spectrum, at_hop, number, read_only, usable
 from .model import Model
-from .transform import BRAUN_STFT
 
 # The paper gives none of these three.
 LOADING = 0.01
@@ -66,7 +65,7 @@ def mwf_components(
     mixture, active, mics = usable(spectrum, model)
     phi_d = as_psd(psd, mixture)
     if prior_weight is None:
-        prior_weight = PRIOR_WEIGHT ** (model.stft.hop_s / BRAUN_STFT.hop_s)
+        prior_weight = at_hop(PRIOR_WEIGHT, model.stft.hop_s)
     prior_weight, gain_floor = number("prior_weight", prior_weight, 0, 1), number("gain_floor", gain_floor, 0, 1)
     signals = [mixture]
     for index, component in enumerate(components):

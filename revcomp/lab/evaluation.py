@@ -25,19 +25,20 @@ RATIO_BINS_DB = np.arange(-30.0, 31.0, 5.0)  # centres of the groups of Figs. 1 
 PERCEPTUAL = ("cd", "cd_lpc", "pesq", "stoi", "srmr_norm")
 
 
-def log_errors(scene: Scene, psd: Real, rule: str) -> Real:
+def log_errors(scene: Scene, psd: Real, rule: str, oracle: Real | None = None) -> Real:
     """(freq, frame) error of Eq. (65) in dB, and NaN in the bins that the scoring rule leaves out.
 
     "positive" leaves out bins where the estimate is zero or the oracle is silent, so its bins depend on the estimator.
     "common" keeps the bins whose oracle exceeds the scene's floor and raises the estimate to that floor, so all
     estimators are scored on the same bins; "high floor" does so with ten times the floor. None counts 0 Hz or
-    Nyquist, where the spectrum is real.
+    Nyquist, where the spectrum is real. `oracle` replaces the scene's.
     """
+    oracle = scene.oracle if oracle is None else oracle
     if rule in ("common", "high floor"):
-        errors = measures.log_error_db(psd, scene.oracle, floor=scene.floor * (1 if rule == "common" else 10))
+        errors = measures.log_error_db(psd, oracle, floor=scene.floor * (1 if rule == "common" else 10))
     elif rule == "positive":
-        errors = measures.log_error_db(psd, scene.oracle)
-        errors[scene.oracle < scene.oracle.mean(axis=1, keepdims=True) * 10 ** (-SILENT_DB / 10)] = np.nan
+        errors = measures.log_error_db(psd, oracle)
+        errors[oracle < oracle.mean(axis=1, keepdims=True) * 10 ** (-SILENT_DB / 10)] = np.nan
     else:
         raise ValueError(f"rule must be one of {', '.join(FIELD_RULES)}, got {rule!r}")
     errors[[0, -1]] = np.nan
@@ -67,11 +68,12 @@ def speech_errors(scene: Scene, method: Method, **known: Any) -> list[dict[str, 
     psd = method(scene.spectrum, _model(scene, known))
     power = scene.oracle.sum(axis=0)
     seconds = (np.arange(len(power)) - np.argmax(power > power.mean() / 10)) * scene.stft.hop_s
+    periods = (seconds >= 0) & (seconds < 1), seconds >= 2
     rows = []
     for rule in RULES:
         errors = log_errors(scene, psd, rule)
         total, count = _grouped(errors, scene.local_drr_db)
-        start, settled = (_mean(errors[:, part]) for part in ((seconds >= 0) & (seconds < 1), seconds >= 2))
+        start, settled = (measures.error_statistics(errors[:, part]).mean for part in periods)
         rows.append(
             {"rule": rule, **error_summary(errors)}
             | {"drr_sum_db": total, "drr_count": count, "start_db": start, "settled_db": settled}
@@ -170,11 +172,6 @@ def improvements(scores: dict[str, float], unprocessed: dict[str, float]) -> dic
 
 def _model(scene: Scene, known: dict[str, Any]) -> Model:
     return replace(scene.model, **known) if known else scene.model
-
-
-def _mean(errors: Real) -> float:
-    kept = errors[~np.isnan(errors)]
-    return float(kept.mean()) if len(kept) else np.nan
 
 
 def _grouped(errors: Real, ratio_db: Real) -> tuple[Real, Real]:

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 import revcomp
-from revcomp.lab.methods import own_method, paper_method, parse_spec
+from revcomp.lab.methods import own_method, paper_method
+from revcomp.lab.own_code import parse_spec
 from revcomp.lab.scenes import stationary_scene
 
 SCENE = stationary_scene(revcomp.circular_array(2), ddr_db=0, rsnr_db=20, duration_s=0.1, rng=np.random.default_rng(0))

@@ -7,10 +7,10 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from ..arrays import Real
-from ..checks import as_psd, as_spectrum
+from ..checks import as_psd, as_spectrum, suggestion
 from ..model import Model
 from . import blocking, combined, em, evd, indirect, joint, temporal
-from .estimator import Estimator, choices
+from .estimator import Estimator
 
 __all__ = ["ESTIMATORS", "INFO", "Estimator", "estimate", "estimate_joint", "options_of"]
 
@@ -91,7 +91,7 @@ def _find(estimator: str | Callable[..., Any]) -> Callable[..., Any]:
     if not isinstance(estimator, str):
         raise ValueError(f"estimator must be a name or a function, got {type(estimator).__name__}")
     if estimator not in ESTIMATORS:
-        raise ValueError(f"there is no estimator {estimator!r}; {choices(estimator, ESTIMATORS)}")
+        raise ValueError(f"there is no estimator {estimator!r}{suggestion(estimator, ESTIMATORS)}")
     return ESTIMATORS[estimator]
 
 

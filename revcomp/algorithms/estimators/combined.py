@@ -33,9 +33,8 @@ from .._fast.lanes import (
 )
 from ..arrays import Complex, Real
 from ..basis import LEAST_VARIANCE, diagonal, directions, hermitian, loaded_coherence, reciprocal
-from ..checks import flag, number
+from ..checks import at_hop, beta_from_time_constant, flag, number
 from ..model import Model
-from ..transform import BRAUN_STFT
 from .temporal import decay_model, onset_frames
 
 GAIN_LIMIT = 30.0  # the learnt gain stays within this factor of 1
@@ -75,7 +74,7 @@ class _State(NamedTuple):
     tail: Real  # (freq,) late power
     early: Real  # (freq,) early power
     steering: Complex  # (channel, freq) b
-    doubt: Real  # (channel, freq) u, the variance of b_j over λ_j
+    steering_variance: Real  # (channel, freq) u, the variance of b_j over λ_j
     gain: Real  # (freq,) g
     evidence: Real  # (freq,) Fisher information on ln g
 
@@ -126,12 +125,12 @@ def combined(
         scatter=number("leak", leak, 0, 10) + number("reflections", reflections, 0, 10) * share,
     )
     constants = _Constants(
-        inertia=number("inertia", inertia, 0, 1) ** (hop_s / BRAUN_STFT.hop_s),
+        inertia=at_hop(number("inertia", inertia, 0, 1), hop_s),
         unseen=number("unseen", unseen, 0, 10),
         steering_doubt=number("steering_doubt", steering_doubt, 0, 100),
         gain_doubt=number("gain_doubt", gain_doubt, 0, 100),
         noise_doubt=number("noise_doubt", noise_doubt, 0, 1e6),
-        retention=float(np.exp(-hop_s / number("memory_s", memory_s, 0.01, 3600))),
+        retention=beta_from_time_constant(number("memory_s", memory_s, 0.01, 3600), hop_s),
         predict_only=flag("predict_only", predict_only),
     )
     return _track(spectrum, field, constants, decay ** (onset - 1) * reciprocal(level), onset - 1)
@@ -164,8 +163,8 @@ def _track(spectrum: Complex, field: _Field, constants: _Constants, scale: Real,
     """
     mics, bins, frames = spectrum.shape
     result = np.zeros((bins, frames))
-    doubt = constants.steering_doubt * field.scatter * np.ones((mics, 1))
-    state = _State(np.zeros(bins), np.zeros(bins), field.steering.copy(), doubt, np.ones(bins), np.zeros(bins))
+    variance = constants.steering_doubt * field.scatter * np.ones((mics, 1))
+    state = _State(np.zeros(bins), np.zeros(bins), field.steering.copy(), variance, np.ones(bins), np.zeros(bins))
     block, row = np.empty((WIDTH, mics, bins), np.complex128), np.empty(WIDTH, np.complex128)
     output, spare = np.empty((WIDTH, bins)), np.empty(bins)
     z, b, weights = zeros((mics,), 0j), zeros((mics,), 0j), zeros((mics,), 0.0)
@@ -208,7 +207,7 @@ def _step(z: Vectors, b: Vectors, w: Vectors, k: int, field: _Field, constants: 
 
     scatter = load(field.scatter, (k,))
     for j in range(mics):
-        diffuse = predicted + direct * (scatter + load(state.doubt, (j, k)))
+        diffuse = predicted + direct * (scatter + load(state.steering_variance, (j, k)))
         w[j] = 1.0 / (diffuse * load(field.late, (j, k)) + load(field.noise, (j, k)) + least)  # (C3)
     beam, residual = _mvdr(z, b, w)
     wiener = direct / (direct + residual)
@@ -217,7 +216,7 @@ def _step(z: Vectors, b: Vectors, w: Vectors, k: int, field: _Field, constants: 
     late = late_variance = early = splat(0.0)
     for j in range(mics):  # (C4)
         late_prior = predicted * load(field.late, (j, k))
-        stray_prior = direct * (scatter + load(state.doubt, (j, k))) * load(field.late, (j, k))
+        stray_prior = direct * (scatter + load(state.steering_variance, (j, k))) * load(field.late, (j, k))
         late_share, stray_share = late_prior * w[j], stray_prior * w[j]
         rest, rest_variance = z[j] - b[j] * source, power(b[j]) * source_variance
         late += late_share * late_share * power(rest)
@@ -287,11 +286,11 @@ def _learn_steering(
     keep = constants.retention
     prior = constants.steering_doubt * load(field.scatter, (k,))
     for j in range(len(z)):
-        doubt, given = load(state.doubt, (j, k)), load(field.steering, (j, k))
-        gain = doubt * load(field.late, (j, k)) * w[j]
+        variance, given = load(state.steering_variance, (j, k)), load(field.steering, (j, k))
+        gain = variance * load(field.late, (j, k)) * w[j]
         learnt = add_product(b[j], gain * conj(source), z[j] - b[j] * source)
         store(state.steering, (j, k), given + keep * (learnt - given))
-        store(state.doubt, (j, k), prior + keep * keep * (doubt * (1.0 - gain * power(source)) - prior))
+        store(state.steering_variance, (j, k), prior + keep * keep * (variance * (1.0 - gain * power(source)) - prior))
 
 
 @inlined

@@ -1,6 +1,5 @@
 """What every entry of the register shares: its properties, and the checks around its method."""
 
-import difflib
 import inspect
 import warnings
 from collections.abc import Callable, Iterable
@@ -13,7 +12,7 @@ from numpy.typing import ArrayLike
 from .._fast.averages import mean_power
 from ..arrays import Complex, Real
 from ..basis import diagonal, reciprocal
-from ..checks import forgetting_factor, usable
+from ..checks import forgetting_factor, suggestion, usable
 from ..model import Model
 
 
@@ -71,7 +70,7 @@ class Estimator:
 
     def _prepare(self, spectrum: ArrayLike, model: Model, options: dict[str, Any]) -> tuple[Complex, Model]:
         for option in options.keys() - self.options.keys():
-            raise ValueError(f"{self.name} has no option {option!r}; {choices(option, self.options)}")
+            raise ValueError(f"{self.name} has no option {option!r}{suggestion(option, self.options)}")
         values, active, _ = usable(spectrum, model)
         if model.n_mics < self.min_mics:
             raise ValueError(
@@ -88,7 +87,5 @@ class Estimator:
 
 
 def choices(wrong: str, known: Iterable[str]) -> str:
-    """The end of a message about a misspelt name: the nearest known one, and all of them."""
-    names = list(known)
-    guess = "".join(f"did you mean {name!r}? " for name in difflib.get_close_matches(wrong, names, n=1))
-    return f"{guess}choose from {', '.join(names)}"
+    """`suggestion` without its semicolon."""
+    return suggestion(wrong, known).removeprefix("; ")

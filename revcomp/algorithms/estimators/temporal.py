@@ -234,12 +234,12 @@ def _kalman(
                     total = add_product(total, lower[i, c] if i >= c else conj(lower[c, i]), past[at + c])
                 u[i, b] = total
         early = late = splat(complex_zero)
-        doubt = splat(zero)
+        prior_variance = splat(zero)
         for i in range(taps):
             variances[i] += PROCESS_VARIANCE * load(taper, (i, 0))
             u[i, b] += variances[i] * past[at + i]
             s = conj(past[at + i])
-            doubt += real(s * u[i, b])
+            prior_variance += real(s * u[i, b])
             if i + 1 < onset:
                 early += h[i] * s
             else:
@@ -250,7 +250,7 @@ def _kalman(
         phi_x = 0.5 * (power(past[at]) + maximum(power(error) - phi_v, 0.0))
         speech = error * (phi_x / (phi_x + phi_v))
         past[at - 1] = where(power(speech) > 1e-12 * phi_v, conj(speech), 0.0)  # here and below: avoid subnormals
-        scale = 1.0 / sqrt(maximum(doubt, 0.0) + maximum(phi_x + phi_v, power(error)))
+        scale = 1.0 / sqrt(maximum(prior_variance, 0.0) + maximum(phi_x + phi_v, power(error)))
         for i in range(taps):
             gain = u[i, b] * scale
             g[i, b] = gain = where(power(gain) > 1e-24, gain, 0.0)

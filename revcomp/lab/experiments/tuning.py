@@ -8,9 +8,11 @@ import numpy as np
 import scipy.signal
 
 from ...algorithms.arrays import Complex, Real
+from ...algorithms.checks import BETA, at_hop
 from ...algorithms.model import Model
-from ...algorithms.transform import BRAUN_STFT
-from ..methods import PAPER_BETA, Method
+from ..evaluation import log_errors
+from ..measures import log_error_db
+from ..methods import Method
 from ..responses import Room
 from ..rooms import simulated_room
 from ..scenes import Scene
@@ -60,14 +62,11 @@ class TunedMethod(Method):
 def rms_errors(scene: Scene, method: Method, scales_db: Sequence[float] = (0,)) -> dict[str, Real]:
     """For each of TARGETS, the (scale,) RMS log error in dB, rule "common", of the estimate raised by `scales_db`."""
     psd = method(scene.spectrum, scene.model)
-    steady = smoothed(scene.oracle, PAPER_BETA ** (scene.stft.hop_s / BRAUN_STFT.hop_s))
+    steady = smoothed(scene.oracle, at_hop(BETA, scene.stft.hop_s))
     results = {}
     for target, oracle in zip(TARGETS, (scene.oracle, steady), strict=True):
-        kept = oracle > scene.floor
-        kept[[0, -1]] = False
-        with np.errstate(divide="ignore"):
-            errors, least = (
-                10 * np.log10(np.broadcast_to(x, kept.shape)[kept] / oracle[kept]) for x in (psd, scene.floor)
-            )
-        results[target] = np.array([np.sqrt(np.mean(np.maximum(errors + db, least) ** 2)) for db in scales_db])
+        least = log_errors(scene, np.zeros_like(psd), "common", oracle)  # the rule raises every estimate to this error
+        kept = ~np.isnan(least)
+        errors, least = log_error_db(psd, oracle)[kept], least[kept]
+        results[target] = np.array([np.sqrt(np.mean(np.fmax(errors + db, least) ** 2)) for db in scales_db])
     return results
