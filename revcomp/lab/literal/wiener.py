@@ -1,47 +1,35 @@
-"""Eqs. (8), (59) and (60) of Braun et al. (2018) for one frequency: `y` is (frame, mic) and `phi_d` (frame,)."""
+"""The filter and the bias compensation of Braun et al. (2018) at one frequency: `y` (frame, mic), `phi_d` (frame,)."""
 
 import numpy as np
+from numpy.linalg import inv
+
+from .notation import BETA, Array, diag, recursive_average
 
 
 def mwf_weights(
-    y: np.ndarray,
-    phi_d: np.ndarray,
-    a: np.ndarray,
-    gamma: np.ndarray,
-    phi_v: np.ndarray,
-    loading: float = 0.01,
-    prior_weight: float = 0.9,
-    gain_floor: float = 0.1,
-) -> np.ndarray:
-    """(frame, mic) w of Eq. (8), with a decision-directed ξ."""
-    weights, last = np.empty_like(y), 0.0
+    y: Array, phi_d: Array, a: Array, gamma: Array, phi_v: Array,
+    loading: float = 0.01, prior_weight: float = 0.9, gain_floor: float = 0.1,
+) -> Array:  # fmt: skip
+    """w (frame, mic). The three constants are ours."""
+    w, x = np.empty_like(y), 0.0
     for n in range(len(y)):
         interference = phi_d[n] * gamma + phi_v
-        inverse = np.linalg.inv(interference + loading * np.diag(np.diag(interference)))
-        residual = 1 / (a.conj() @ inverse @ a).real
+        inverse = inv(interference + loading * np.diag(diag(interference)))
+        residual = 1 / (a.conj() @ inverse @ a).real  # the interference that the beamformer leaves
         mvdr = inverse @ a * residual
         posterior = abs(np.vdot(mvdr, y[n])) ** 2 / residual
-        xi = prior_weight * abs(last) ** 2 / residual + (1 - prior_weight) * max(posterior - 1, 0)
-        weights[n] = mvdr * max(xi / (xi + 1), gain_floor)
-        last = np.vdot(weights[n], y[n])
-    return weights
+        xi = prior_weight * abs(x) ** 2 / residual + (1 - prior_weight) * max(posterior - 1, 0)
+        w[n] = mvdr * max(xi / (xi + 1), gain_floor)  # (8)
+        x = np.vdot(w[n], y[n])  # (5)
+    return w
 
 
 def compensate_bias(
-    y: np.ndarray,
-    phi_d: np.ndarray,
-    gamma: np.ndarray,
-    phi_v: np.ndarray,
-    a: float = 2.735,
-    b: float = 0.0928,
-    beta: float = 0.73,
-) -> np.ndarray:
-    """Eq. (60), with the estimated DDR limited to the ±20 dB of the fit."""
-    result, phi_y = np.zeros(len(y)), 0.0
-    for n in range(len(y)):
-        phi_y = beta * phi_y + (1 - beta) * np.mean(np.abs(y[n]) ** 2)
-        if phi_d[n] > 0:
-            diffuse = phi_d[n] * np.diag(gamma).real.mean()
-            ddr = np.clip((phi_y - diffuse - np.diag(phi_v).real.mean()) / diffuse, 0.01, 100)
-            result[n] = 10 ** (-a * np.exp(b * 10 * np.log10(ddr)) / 10) * phi_d[n]
-    return result
+    y: Array, phi_d: Array, gamma: Array, phi_v: Array, a: float = 2.735, b: float = 0.0928, beta: float = BETA
+) -> Array:
+    phi_y = recursive_average(abs(y) ** 2, beta).mean(axis=1)
+    diffuse, noise = phi_d * diag(gamma).mean(), diag(phi_v).mean()
+    ddr = np.divide(phi_y - diffuse - noise, diffuse, out=np.ones(len(y)), where=diffuse > 0)
+    ddr_db = 10 * np.log10(np.clip(ddr, 0.01, 100))  # ours: held within the ±20 dB of the fit
+    bias_db = a * np.exp(b * ddr_db)  # (59)
+    return 10 ** (-bias_db / 10) * phi_d  # (60)
