@@ -1,0 +1,61 @@
+"""The scores, on estimates whose errors are known."""
+
+import numpy as np
+import pytest
+import xarray as xr
+from numpy.testing import assert_allclose
+
+import revcomp
+from revcomp.algorithms.bias import estimated_ddr_db
+from revcomp.compendium.labelled import by_choice
+from revcomp.lab import evaluation
+from revcomp.lab.methods import Method
+from revcomp.lab.scenes import stationary_scene
+
+SCENE = stationary_scene(revcomp.circular_array(3), ddr_db=10, rsnr_db=20, rng=np.random.default_rng(0), duration_s=1)
+
+
+def giving(psd):
+    return Method("given", function=lambda spectrum, model: psd)
+
+
+def test_errors_are_grouped_by_the_nearest_ddr():
+    error_db = np.random.default_rng(0).uniform(0, 6, SCENE.oracle.shape)
+    psd = SCENE.oracle * 10 ** (error_db / 10)
+    ratios = {"true": SCENE.local_drr_db, "estimated": estimated_ddr_db(SCENE.spectrum, psd, SCENE.model)}
+    rows = evaluation.errors_by_ddr(SCENE, giving(psd))
+    assert {(row["rule"], row["ratio"]) for row in rows} == {(r, name) for r in evaluation.RULES for name in ratios}
+    for row in rows:
+        counted = ~np.isnan(evaluation.log_errors(SCENE, psd, row["rule"]))
+        groups = [counted & (abs(ratios[row["ratio"]] - centre) < 2.5) for centre in evaluation.RATIO_BINS_DB]
+        assert list(row["ddr_count"]) == [group.sum() for group in groups]
+        assert_allclose(row["ddr_sum_db"], [error_db[group].sum() for group in groups])
+        assert row["ddr_count"].sum() > counted.sum() / 2
+
+
+@pytest.mark.parametrize(("rule", "times"), [("common", 1), ("high floor", 10)])
+def test_an_estimate_of_zero_is_raised_to_the_floor(rule, times):
+    floor = times * SCENE.floor
+    expected = np.where(SCENE.oracle > floor, 10 * np.log10(floor / SCENE.oracle), np.nan)
+    expected[[0, -1]] = np.nan
+    assert_allclose(evaluation.log_errors(SCENE, 0 * SCENE.oracle, rule), expected)
+
+
+def test_an_estimate_of_zero_is_left_out_by_the_rule_positive():
+    assert np.isnan(evaluation.log_errors(SCENE, 0 * SCENE.oracle, "positive")).all()
+
+
+def test_gains_are_signed_so_that_higher_is_better():
+    before, after = {"cd": 5, "cd_lpc": 6, "stoi": 0.5}, {"cd": 4, "cd_lpc": 3, "stoi": 0.75, "ir_db": 9, "sdi": 0.1}
+    gains = {"delta_cd": 1, "delta_cd_lpc": 3, "delta_stoi": 0.25, "ir_db": 9, "sdi": 0.1}
+    assert evaluation.improvements(after, before) == gains
+
+
+def test_a_choice_keeps_our_result_for_estimators_that_it_does_not_affect():
+    error = [[[1, np.nan], [2, np.nan]], [[5, np.nan], [np.nan, np.nan]]]
+    coords = {"choice": ["ours", "other"], "estimator": ["affected", "not"], "condition": ["probed", "not"]}
+    results = by_choice(xr.DataArray(error, coords).to_dataset(name="error"))
+    assert list(results) == ["other"]
+    changed, ours = results["other"]
+    assert changed.error.values.tolist() == [[5], [2]]
+    assert ours.error.values.tolist() == [[1], [2]]
