@@ -38,6 +38,10 @@ def explore(
         raise ValueError(f"--port must be from 1 to 65535, got {port}")
     made, console = make_copy(file), plain_console()
     console.print(f"Made {file}." if made else f"Opening your {file} as it is; delete it to get a fresh one.")
+    if not made and b"globals())" in file.read_bytes():
+        from ..compendium.run import NEEDS_SETUP
+
+        console.print(f"{file} needs an edit before it runs. {NEEDS_SETUP}", style="yellow")
     console.print("In JupyterLab, choose Run > Run All Cells. Press Ctrl+C twice here to stop.", style="bold")
 
     from jupyterlab.labapp import LabApp

@@ -26,12 +26,17 @@ from threadpoolctl import threadpool_limits
 
 from ..lab.files import atomic_path
 from . import results
-from .batch import named_files, records
+from .batch import committed, named_files, records
 from .batch.cache import Cached, fingerprint
-from .batch.parameters import check_together, declared_in_session, require_known
 from .display import media, plots, report, tables
+from .setup import Setup
 
 T = TypeVar("T")
+NEEDS_SETUP = (
+    "Run takes a Setup, not globals(). Add `from revcomp.compendium.setup import Setup`, replace globals() by "
+    "Setup(profile=profile, seed=seed, ...) with each of the parameters, and end the notebook with run.finish(). "
+    "Or start from a fresh copy of the notebook."
+)
 
 
 class Run:
@@ -40,41 +45,30 @@ class Run:
     Parameters
     ----------
     name : the notebook's file name without the suffix, which also names its dataset
-    namespace : the notebook's `globals()`, after its `parameters` cell
+    setup : the notebook's parameters
 
     Attributes
     ----------
     profile : "quick" or "paper"
     seed : the root of all random numbers
     dir : the folder that receives the outputs
-    parameters : every parameter's value, with the profile's values once `choose` has given them
+    changed : the parameters whose values are not the committed ones, however they were set
     """
 
-    def __init__(self, name: str, namespace: dict[str, Any]) -> None:
-        declared = declared_in_session(namespace)
-        if missing := [required for required in ("profile", "seed", "out_dir") if required not in declared]:
-            raise ValueError(f"the parameters cell of {name} must declare {', '.join(missing)}")
-        given = named_files.absolute({key: parameter.check(namespace[key]) for key, parameter in declared.items()})
-        check_together(given)
-        namespace.update(given)
-
-        self.name = name
-        self.profile: str = given["profile"]
-        self.seed: int = given["seed"]
-        self.dir = records.output_folder(given["out_dir"], self.profile)
-        if name == "11_explore" and given["out_dir"] is None and (self.dir / "index.html").exists():
+    def __init__(self, name: str, setup: Setup) -> None:
+        if not isinstance(setup, Setup):
+            raise ValueError(NEEDS_SETUP)
+        committed.check_limits(name, setup)
+        self.name, self.setup = name, setup
+        self.profile, self.seed = setup.profile, setup.seed
+        self.changed = committed.changed(name, setup)
+        self.dir = records.output_folder(setup.out_dir, self.profile)
+        if name == "11_explore" and setup.out_dir is None and (self.dir / "index.html").exists():
             self.dir = self.dir.with_name("panels")  # playing with the panels must not change a report
-        self.parameters = dict(given)
-        self._given = given
-        paths = named_files.named_paths(given)
+        paths = named_files.named_paths(setup.used)
         self._files = {path: named_files.digest(path) for _, path in paths}
         self._inputs = {f"{key}: {Path(path).name}": self._files[path] for key, path in paths}
 
-        changed = {
-            key: value
-            for key, value in named_files.portable(given).items()
-            if key != "profile" and value != declared[key].check(declared[key].default)
-        }
         # `revcomp reproduce` holds the lock, has begun the record, and will say when the notebook has finished.
         folder, notebook, writer = json.loads(os.environ.get("REVCOMP_RUN", '["", "", ""]'))
         self._lock: Callable[[Path], Any] = nullcontext if folder == str(self.dir) else records.locked
@@ -82,23 +76,20 @@ class Run:
         if self._alone:
             with self._lock(self.dir):
                 writer = records.begin(self.dir, name, self.profile).writer
-        self._record = records.Record(name, self.profile, error=records.UNFINISHED, changed=changed, writer=writer)
+        self._record = records.Record(name, self.profile, error=records.UNFINISHED, changed=self.changed, writer=writer)
         with self._writing():
             pass
         plots.use_style()
         threadpool_limits(1)  # sums in another order would make the results depend on the number of cores
-        settings = "".join(f", {key} = {value}" for key, value in changed.items() if key != "seed")
-        line = f"These outputs come from the {self.profile} profile, with seed {self.seed}{settings}."
+        settings = ", ".join(f"{key} = {value}" for key, value in self.changed.items())
+        line = f"These outputs come from the {self.profile} profile, with seed {self.seed}."
+        line += f" Changed parameters: {settings}." if settings else ""
         _show(line, tables.plain_html(f"<em>{html.escape(line)}</em>"))
 
-    def choose(self, name: str, *, quick: T, paper: T) -> T:
-        """The user's value of a parameter or, if that is None, the profile's. The dataset records it."""
-        require_known(name, self._given, self.name)
-        value = self._given[name]
-        if value is None:
-            value = quick if self.profile == "quick" else paper
-        self.parameters[name] = value
-        return value
+    @property
+    def has_papers_conditions(self) -> bool:
+        """Whether this is the `paper` profile as committed. Another seed or added estimators change no condition."""
+        return self.profile == "paper" and self.changed.keys() <= {"seed", "own_estimators"}
 
     def rng(self, *keys: Any) -> np.random.Generator:
         """Random numbers that depend on the seed and the keys alone, not on the order or the place of the calls."""
@@ -113,13 +104,14 @@ class Run:
         return Cached(function, Path(os.environ.get("REVCOMP_CACHE") or self.dir / "cache"), self._files)
 
     def map(self, function: Callable[..., T], arguments: Iterable[Sequence[Any]]) -> list[T]:
-        """`[function(*each) for each in arguments]`, spread over all cores with one thread each."""
+        """`[function(*each) for each in arguments]`, spread over the set-up's `jobs` with one thread each."""
         calls = [joblib.delayed(function)(*each) for each in arguments]
         progress = _Progress(len(calls))
         values = []
+        cores = min(self.setup.jobs or joblib.cpu_count(), joblib.cpu_count())
         warnings.filterwarnings("ignore", "A worker stopped while")  # loky renews a grown worker, and loses no job
         # Without max_nbytes=None, large arrays reach the workers read-only, and numba compiles anew for those.
-        with joblib.parallel_config("loky", n_jobs=-1 if len(calls) > 1 else 1, inner_max_num_threads=1):
+        with joblib.parallel_config("loky", n_jobs=cores if len(calls) > 1 else 1, inner_max_num_threads=1):
             for value in joblib.Parallel(return_as="generator", max_nbytes=None)(calls):
                 values.append(value)
                 progress.show(len(values))
@@ -128,9 +120,9 @@ class Run:
 
     def save(self, dataset: xr.Dataset) -> xr.Dataset:
         """Write the notebook's dataset with its provenance, and return it as read back from the disk."""
-        provenance = results.provenance(self.name, named_files.portable(self.parameters), self._inputs)
+        provenance = results.provenance(self.name, named_files.portable(self.setup.used), self._inputs)
         path = self._record.new_file(self.dir, f"data/{self.name}.nc")
-        with self._writing(finishes=True):
+        with self._writing():
             results.save(dataset.assign_attrs(provenance), path)
             self._record.provenance = provenance
         return results.load(path)
@@ -145,7 +137,7 @@ class Run:
         """
         name, preview = _file_name(name), self.profile == "quick"
         stamp = "revcomp, " + ("quick profile: a preview" if preview else "paper profile")
-        stamp += ", changed parameters" if self._record.changed else ""
+        stamp += ", changed parameters" if self.changed else ""
         png, pdf = media.render(figure, stamp, exact_width=exact_width, stamp_pdf=preview or not exact_width)
         plt.close(figure)
         self._record.figures[name] = caption
@@ -190,13 +182,19 @@ class Run:
         new = [claim.as_dict() for claim in claims]
         if len({claim["id"] for claim in new}) < len(new):
             raise ValueError(f"{self.name}: two claims have the same id")
-        with self._writing(finishes=True):
+        with self._writing():
             self._record.claims = list({claim["id"]: claim for claim in self._record.claims + new}.values())
         _show("\n".join(f"{claim['id']}: {claim['verdict']}" for claim in new), tables.claims_to_html(new))
 
     def note(self, markdown: str) -> None:
         """Show prose whose numbers are computed."""
         _display({"text/markdown": markdown, "text/plain": markdown})
+
+    def finish(self) -> None:
+        """The last line of a notebook. Until then the run counts as interrupted, and its claims are not reported."""
+        with self._writing():
+            if self._alone:  # `revcomp reproduce` has the executed notebook to add first
+                self._record.error = None
 
     def cache_key(self) -> tuple[str, int]:
         """What a cached function depends on if it calls `rng`."""
@@ -208,7 +206,7 @@ class Run:
             temporary.write_bytes(content)
 
     @contextmanager
-    def _writing(self, *, finishes: bool = False) -> Iterator[None]:
+    def _writing(self) -> Iterator[None]:
         """Let the block write to the folder, unless another run of this notebook has begun there since."""
         with self._lock(self.dir):
             stored = records.read_record(self.dir, self.name)
@@ -216,8 +214,6 @@ class Run:
                 raise ValueError(f"another run of {self.name} has taken over {self.dir}; run all cells again")
             self._record.write(self.dir)  # first, or a kill would leave a file that no record names
             yield
-            if finishes and self._alone:  # a kernel is not told which cell is the last
-                self._record.error = None
             self._record.write(self.dir)
             if self._alone:
                 if self._record.claims:

@@ -1,7 +1,8 @@
-"""The rooms, speech and estimators that a notebook's parameters ask for."""
+"""The rooms, speech and estimators that a notebook's `Setup` asks for."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import product
 from typing import Any
 
@@ -22,7 +23,9 @@ from ..lab.methods import ORACLES, Method, own_method, paper_method
 from ..lab.responses import Room
 from ..lab.scenes import SpeechScene, speech_scene
 from .labelled import with_units
+from .results import parameters_of
 from .run import Run
+from .setup import PAPER_MICS, Setup, as_list
 
 PAPERS_ELEVEN = [name for name, info in INFO.items() if info.in_paper]
 TEMPORAL = ["lrsv", "ctf"]
@@ -35,34 +38,24 @@ QUICK_SECONDS = 3.0
 
 
 class Study:
-    """Reads the parameters that the experiments share. Each is optional: a notebook declares those that it can use.
+    """Builds what a set-up describes. The run lends its cache and random numbers, and is told of each input."""
 
-    They are `estimators`, `own_estimators`, `beta`, `array`, `n_mics`, `radius_m`, `reference`, `responses`, `field`,
-    `t60`, `distance_m`, `room_size_m`, `speech`, `n_speakers`, `noise`, `noise_file`, `window_ms` and `hop_ms`.
-    """
-
-    def __init__(self, run: Run) -> None:
-        self.run = run
-        hop_ms = self._given("hop_ms")
+    def __init__(self, setup: Setup, run: Run) -> None:
+        self.setup, self.run = setup, run
         try:
-            self.stft = Stft.from_seconds(16000, self._given("window_ms", 32.0) / 1000, hop_ms and hop_ms / 1000)
+            self.stft = Stft.from_seconds(16000, setup.window_ms / 1000, setup.hop_ms and setup.hop_ms / 1000)
         except ValueError as error:
             raise ValueError(f"parameters window_ms and hop_ms: {error}") from None
-        file = self._given("noise_file")
-        self._noise = read_audio(file, self.stft.rate)[0] if file else self._given("noise", "pink")
-        if file and not self._noise.any():
-            raise ValueError(f"{file}: the noise is silent")
-
-    def _given(self, name: str, default: Any = None) -> Any:
-        value = self.run.parameters.get(name)
-        return default if value is None else value
+        self._noise = read_audio(setup.noise_file, self.stft.rate)[0] if setup.noise_file else None
+        if self._noise is not None and not self._noise.any():
+            raise ValueError(f"{setup.noise_file}: the noise is silent")
 
     def methods(self, default: Sequence[str] = tuple(ESTIMATORS)) -> list[Method]:
         """The chosen estimators with the paper's settings, followed by the user's own."""
-        methods = [paper_method(name, self.stft) for name in self._given("estimators", default)]
-        if (beta := self._given("beta")) is not None:
-            methods = [method.using(beta=beta) for method in methods]
-        methods += [own_method(spec) for spec in self._given("own_estimators", [])]
+        methods = [paper_method(name, self.stft) for name in self.setup.estimators or default]
+        if self.setup.beta is not None:
+            methods = [method.using(beta=self.setup.beta) for method in methods]
+        methods += [own_method(spec) for spec in self.setup.own_estimators]
         names = [method.name for method in methods]
         if twice := {name for name in names if names.count(name) > 1}:
             raise ValueError(f"two estimators are named {twice.pop()}: give each once, or rename one function")
@@ -77,76 +70,64 @@ class Study:
         return lambda scene, method, **options: (score if method.own else stored)(scene, method, **options)
 
     def positions(self) -> Real:
-        """(mic, 3) the user's array or a circle, with the reference microphone first."""
-        points = self._array()
-        return points[self._order(len(points))]
+        """(mic, 3) the user's array, or else a circle."""
+        if self.setup.array:
+            return read_array(self.setup.array)
+        return circular_array(_one("n_mics", self.setup.n_mics) or PAPER_MICS, self.setup.radius_m)
 
     def rooms(self) -> list[Room]:
         """The user's responses; else the measured rooms, or simulated ones if the profile or a parameter needs them."""
-        folder, array = self._given("responses"), self._given("array")
-        if folder:
-            found = rooms.folder_rooms(folder, rate=self.stft.rate)
-            if array:
-                points = read_array(array, channels=len(found[0].response))
+        setup = self.setup
+        if setup.responses:
+            found = rooms.folder_rooms(setup.responses, rate=self.stft.rate)
+            if setup.array:
+                points = read_array(setup.array, channels=len(found[0].response))
                 found = [replace(room, positions=points, free_field=True).equalised() for room in found]
-        elif self.run.profile == "paper" and not any(map(self._given, ("array", "t60", "distance_m"))):
+        elif setup.in_reverb_rooms:
             found = rooms.reverb_rooms()
             self.run.inputs({path.name: sha256(path) for path in corpus.fetch("reverb")})
         else:
             found = self._simulated_rooms()
-        field = self._given("field", "auto")
-        if field == "free" and found[0].positions is None:
+        if setup.field == "free" and found[0].positions is None:
             raise ValueError("parameter field is 'free', which needs the geometry: give array too")
-        if field == "measured":
+        if setup.field == "measured":
             found = [replace(room.as_recorded(), free_field=False) for room in found]
-        order = self._order(len(found[0].response))
-        if not isinstance(self._noise, str) and len(self._noise) != len(order):
-            raise ValueError(
-                f"{self._given('noise_file')} has {len(self._noise)} channels, but the responses have {len(order)}"
-            )
-        return [room.select(order) for room in found]
+        channels = len(found[0].response)
+        if self._noise is not None and len(self._noise) != channels:
+            raise ValueError(f"{setup.noise_file} has {len(self._noise)} channels, but the responses have {channels}")
+        return [room.select(setup.mics(channels)) for room in found]
 
     def _simulated_rooms(self) -> list[Room]:
-        t60 = self._given("t60")
+        setup, t60 = self.setup, _one("t60", self.setup.t60)
         asked = {"room": t60} if t60 else {f"room {number}": value for number, value in rooms.REVERB_T60.items()}
-        distances = self._given("distance_m", (0.5, 2.0))
+        distances = as_list(setup.distance_m) or (0.5, 2.0)
+        azimuth_deg = rooms.AZIMUTH_DEG if setup.azimuth_deg is None else setup.azimuth_deg
         cases = list(product(asked, distances))
-        simulate, size = self.run.cached(rooms.simulated_room), self._given("room_size_m", rooms.ROOM_SIZE_M)
-        found = self.run.map(
-            lambda *case: simulate(*case, size=tuple(size)),
-            [(asked[group], metres, self._array()) for group, metres in cases],
+        simulate = partial(
+            self.run.cached(rooms.simulated_room), azimuth_deg=azimuth_deg, size=tuple(setup.room_size_m)
         )
+        found = self.run.map(simulate, [(asked[group], metres, self.positions()) for group, metres in cases])
         labels = {metres: {0.5: "near", 2.0: "far"}.get(metres, f"{metres:g} m") for metres in distances}
         return [
             replace(room, name=f"{group}, {labels[metres]}", group=group, distance=labels[metres])
             for (group, metres), room in zip(cases, found, strict=True)
         ]
 
-    def _array(self) -> Real:
-        file = self._given("array")
-        return read_array(file) if file else circular_array(self._given("n_mics", 8), self._given("radius_m", 0.1))
-
-    def _order(self, count: int) -> list[int]:
-        reference = self._given("reference", 0)
-        if reference >= count:
-            raise ValueError(f"parameter reference is {reference}, but the microphones are numbered 0 to {count - 1}")
-        return [reference, *(mic for mic in range(count) if mic != reference)]
-
     def speech(self) -> list[Utterance]:
         """The speakers to report on: the user's, VCTK's with the `paper` profile, or some of the embedded ones."""
-        if folder := self._given("speech"):
+        if folder := self.setup.speech:
             utterances = corpus.speech_folder(folder, self.stft.rate)
-        elif self.run.profile == "paper":
+        elif self.setup.profile == "paper":
             utterances = corpus.vctk_speech()
         else:
             length = round(QUICK_SECONDS * self.stft.rate)
-            count = min(self._given("n_speakers", QUICK_SPEAKERS - 1), QUICK_SPEAKERS)
+            count = min(self.setup.n_speakers or QUICK_SPEAKERS - 1, QUICK_SPEAKERS)
             utterances = [replace(one, signal=one.signal[:length]) for one in corpus.embedded_speech()[:count]]
-        return self._noted(utterances[: self._given("n_speakers")])
+        return self._noted(utterances[: self.setup.n_speakers])
 
     def tuning_speech(self) -> list[Utterance]:
         """Embedded speakers that `speech` never returns, to fit constants on."""
-        held_back = self.run.profile == "quick" and not self._given("speech")
+        held_back = self.setup.profile == "quick" and not self.setup.speech
         return self._noted(corpus.embedded_speech()[QUICK_SPEAKERS if held_back else 0 :])
 
     def excerpts(self, seconds: float) -> list[Utterance]:
@@ -159,7 +140,7 @@ class Study:
 
     def scene(self, room: Room, utterance: Utterance, rsnr_db: float) -> SpeechScene:
         """A speaker in a room. Its noise depends on the seed, the room's name and the speaker alone."""
-        noise: Any = self._noise if isinstance(self._noise, str) else self._noise[self._order(len(self._noise))]
+        noise = self.setup.noise if self._noise is None else self._noise[self.setup.mics(len(self._noise))]
         rng = self.run.rng(room.name, utterance.speaker)
         return speech_scene(room, utterance.signal, rsnr_db=rsnr_db, rng=rng, noise=noise, config=self.stft)
 
@@ -182,6 +163,12 @@ class Study:
         return with_units(xr.Dataset(variables, labels))
 
 
+def _one(name: str, value: Any) -> Any:
+    if isinstance(value, list):
+        raise ValueError(f"parameter {name} must be one number in this notebook, got {value}")
+    return value
+
+
 def conditions_table(results: xr.Dataset) -> pd.DataFrame:
     """What `Study.describe` stored, for readers."""
     columns = {
@@ -194,11 +181,12 @@ def conditions_table(results: xr.Dataset) -> pd.DataFrame:
 
 
 def versions_of(figure: str, results: xr.Dataset, papers: Sequence[str]) -> Iterator[tuple[str, list[str]]]:
-    """Names and estimators for a figure: the paper's own version, then one with the user's estimators, if any."""
+    """Names and estimators for a figure: the paper's own version, then one with all else that the user asked for."""
     present = [str(name) for name in results.estimator.values]
     shown = [name for name in papers if name in present]
     own = [name for name in present if name not in ESTIMATORS and name not in ORACLES]
+    asked = [name for name in parameters_of(results).get("estimators") or () if name not in shown]
     if shown:
         yield figure, shown
-    if own or not shown:
-        yield f"own_{figure}", shown + [name for name in present if name in LATER] + own
+    if own or asked or not shown:
+        yield f"own_{figure}", shown + [name for name in present if name in LATER or name in asked] + own

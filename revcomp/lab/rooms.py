@@ -14,6 +14,7 @@ from . import audio, corpus
 from .responses import Room, analyse_response
 
 ROOM_SIZE_M = (7.0, 5.5, 3.2)
+AZIMUTH_DEG = 45.0  # of the talker; ours
 MAX_IMAGE_ORDER = 160  # about 2.5 GB of image sources
 MAX_RESPONSE_S = 20.0
 REVERB_T60 = {"1": 0.3, "2": 0.6, "3": 0.7}  # as quoted by Braun et al., Sec. VIII-A
@@ -63,7 +64,7 @@ def simulated_room(
     distance: float,
     positions: ArrayLike | None = None,
     *,
-    azimuth_deg: float = 45.0,
+    azimuth_deg: float = AZIMUTH_DEG,
     size: Sequence[float] = ROOM_SIZE_M,
     rate: int = 16000,
 ) -> Room:

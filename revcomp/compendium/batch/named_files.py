@@ -36,9 +36,9 @@ def absolute(values: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def portable(values: Mapping[str, Any]) -> dict[str, Any]:
-    """The parameters as a dataset records them: file names without their folders, and no output folder."""
+    """The parameters as a dataset records them: file names without their folders, and nothing on where it ran."""
     named = with_paths(values, lambda _, path: Path(path).name)
-    return {name: value for name, value in named.items() if name != "out_dir"}
+    return {name: value for name, value in named.items() if name not in ("out_dir", "jobs")}
 
 
 def named_paths(values: Mapping[str, Any]) -> list[tuple[str, str]]:

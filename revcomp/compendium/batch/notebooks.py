@@ -8,10 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from ...algorithms.estimators import ESTIMATORS
+from ...algorithms.estimators.estimator import choices
 from ...lab import resources
 from ...lab.array_file import read_array
-from . import named_files
-from .parameters import Parameter, check_together, declared, require_known, suggestion
+from ..setup import Setup
+from . import committed, named_files
+from .parameters import Parameter, declared, require_known
 
 _OPTION_FOR = {"out_dir": "--out", "own_estimators": "--estimator"}
 
@@ -29,14 +31,27 @@ class Notebook:
 
     def checked(self, values: Mapping[str, Any]) -> dict[str, Any]:
         """The values with absolute paths, once they are known to fit each other and the notebook's defaults."""
-        values = named_files.absolute(values)
-        for name, value in values.items():
+        setup = Setup(**{name: parameter.default for name, parameter in self.parameters.items()} | dict(values))
+        committed.check_limits(self.name, setup)
+        for name, value in setup.used.items():
             if value and name in named_files.PATH_PARAMETERS:
                 _check_kind(name, value)
-            elif value and (name == "estimators" or (name == "compare" and not values.get("own_estimators"))):
-                _check_names(name, value)
-        check_together({name: parameter.default for name, parameter in self.parameters.items()} | values)
-        return values
+        _check_names("estimator", [setup.estimator] if setup.estimator else [])
+        _check_names("estimators", setup.estimators or [])
+        _check_names("compare", [] if setup.own_estimators else setup.compare or [])
+        if "reference" in self.parameters:
+            _check_mics(setup)
+        return {name: setup.used[name] for name in values}
+
+
+def _check_mics(setup: Setup) -> None:
+    """Refuse an `n_mics` or a `reference` that the user's files cannot offer."""
+    from ...lab.audio import audio_files, read_audio
+
+    if setup.responses:
+        setup.mics(len(read_audio(audio_files(setup.responses)[0])[0]))
+    elif setup.array:
+        setup.mics(len(read_array(setup.array)))
 
 
 def _check_kind(parameter: str, path: str) -> None:
@@ -57,7 +72,7 @@ def _check_names(parameter: str, names: Sequence[str]) -> None:
     known = [*ESTIMATORS, *ORACLES]
     for name in names:
         if name not in known:
-            raise ValueError(f"parameter {parameter}: there is no estimator {name!r}{suggestion(name, known)}")
+            raise ValueError(f"parameter {parameter}: there is no estimator {name!r}; {choices(name, known)}")
 
 
 def read(path: Path) -> Notebook:
@@ -75,6 +90,10 @@ def read(path: Path) -> Notebook:
         raise ValueError(f"{path}: {error}") from None
     if not parameters.keys() >= {"profile", "seed", "out_dir"}:
         raise ValueError(f"{path}: needs a cell tagged `parameters` that declares profile, seed and out_dir")
+    if call := re.search(r"= Setup\(.*", "\n".join(code), re.DOTALL):
+        for name in parameters:
+            if not re.search(rf"\b{name} *=", call[0]):
+                raise ValueError(f"{path}: parameter {name} would not be recorded; add {name}={name} to its Setup")
     named = re.search(r"""\bRun\(\s*["']([\w.-]+)["']""", "\n".join(code))
     heading = re.search(r"^# +(.+)", prose, re.MULTILINE)
     name = named[1] if named else path.stem
@@ -90,7 +109,7 @@ def find(word: str) -> Notebook:
         number, _, rest = path.stem.partition("_")
         if word.zfill(2) == number or word.replace("-", "_") in (rest, path.stem, path.name):
             return read(path)
-    raise ValueError(f"there is no notebook {word!r}{suggestion(word, [path.stem for path in paths])}")
+    raise ValueError(f"there is no notebook {word!r}; {choices(word, [path.stem for path in paths])}")
 
 
 def choose(words: Sequence[str]) -> list[Notebook]:

@@ -96,7 +96,7 @@ def begin(folder: Path, name: str, profile: str) -> Record:
     """
     if earlier := read_record(folder, name):
         if earlier.error is None and earlier.files:
-            # Only `reproduce` sees a notebook end. What Run All has left must not displace its results.
+            # Only `reproduce` keeps the executed notebook. What Run All has left must not displace its results.
             previous = folder / "previous" / (name if f"notebooks/{name}.ipynb" in earlier.files else f"{name}-run-all")
             shutil.rmtree(previous, ignore_errors=True)
             for relative in earlier.files:
