@@ -57,7 +57,7 @@ def option_files(values: Mapping[str, Any]) -> list[str]:
     """Files and subfolders that keywords name, as in `mine.py:f,taps=w.npz`. As part of a name, they stay as typed."""
     if not values.get("own_estimators"):
         return []
-    from ...lab.methods import parse_spec
+    from ...lab.own_code import parse_spec
 
     options = (value for spec in values["own_estimators"] for value in parse_spec(spec)[2].values())
     texts = [value for value in options if isinstance(value, str)]

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from ...algorithms.checks import suggestion
 from ...algorithms.estimators import ESTIMATORS
-from ...algorithms.estimators.estimator import choices
 from ...lab import resources
 from ...lab.array_file import read_array
 from ..setup import Setup
@@ -72,7 +72,7 @@ def _check_names(parameter: str, names: Sequence[str]) -> None:
     known = [*ESTIMATORS, *ORACLES]
     for name in names:
         if name not in known:
-            raise ValueError(f"parameter {parameter}: there is no estimator {name!r}; {choices(name, known)}")
+            raise ValueError(f"parameter {parameter}: there is no estimator {name!r}{suggestion(name, known)}")
 
 
 def read(path: Path) -> Notebook:
@@ -109,7 +109,7 @@ def find(word: str) -> Notebook:
         number, _, rest = path.stem.partition("_")
         if word.zfill(2) == number or word.replace("-", "_") in (rest, path.stem, path.name):
             return read(path)
-    raise ValueError(f"there is no notebook {word!r}; {choices(word, [path.stem for path in paths])}")
+    raise ValueError(f"there is no notebook {word!r}{suggestion(word, [path.stem for path in paths])}")
 
 
 def choose(words: Sequence[str]) -> list[Notebook]:

@@ -11,7 +11,7 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
 
-from ...algorithms.estimators.estimator import choices
+from ...algorithms.checks import suggestion
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ def explained(error: ValidationError, name: str | None = None) -> ValueError:
 
 def require_known(name: str, known: Iterable[str], where: str) -> None:
     if name not in known:
-        raise ValueError(f"there is no parameter {name!r} in {where}; {choices(name, known)}")
+        raise ValueError(f"there is no parameter {name!r} in {where}{suggestion(name, known)}")
 
 
 def split(text: str) -> list[str]:
