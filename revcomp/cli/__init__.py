@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 from .. import __version__
+from .bench import bench
 from .enhance import enhance
 from .explore import explore
 from .reproduce import reproduce
@@ -25,6 +26,7 @@ app.command(reproduce)
 app.command(sweep)
 app.command(enhance)
 app.command(score)
+app.command(bench)
 app.command(explore)
 
 

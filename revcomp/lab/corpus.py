@@ -1,5 +1,6 @@
 """Speech for the experiments, and the public data that is downloaded on first use."""
 
+import fnmatch
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -73,8 +74,10 @@ def _utterance(path: Path, speaker: str, sex: Sex, rate: int) -> Utterance:
     return Utterance(speaker, sex, signal, rate, sha256(path))
 
 
-def fetch(collection: Literal["reverb", "speech", "recordings"]) -> list[Path]:
-    """The files of a public collection by name, each checked against its SHA-256 in the registry.
+def fetch(collection: str, pattern: str = "*", *, download: bool = True) -> list[Path]:
+    """The files of a public collection whose names match `pattern`, each checked against its SHA-256 in the registry.
+
+    `data/README.md` lists the collections.
 
     If the variable REVCOMP_DATA names a folder, they are taken from there, and nothing is downloaded or written.
     Otherwise missing or damaged files are downloaded into the user's cache folder.
@@ -85,8 +88,12 @@ def fetch(collection: Literal["reverb", "speech", "recordings"]) -> list[Path]:
     if not names:
         known = sorted({name.partition("/")[0] for name in store.registry})
         raise ValueError(f"collection must be one of {', '.join(known)}, got {collection!r}")
+    if not (names := fnmatch.filter(names, f"{collection}/{pattern}")):
+        raise ValueError(f"the collection {collection} has no file named {pattern}")
     if folder := os.environ.get(DATA_VARIABLE):
         return [_local_copy(store, name, Path(folder).expanduser()) for name in names]
+    if not download and (absent := [name for name in names if not (store.abspath / name).exists()]):
+        raise ValueError(f"{absent[0]} has not been downloaded")
     return [_download(store, name) for name in names]
 
 

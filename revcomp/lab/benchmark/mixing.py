@@ -1,0 +1,88 @@
+"""One scene of a test set: a talker in a room, the noise around them, and the reference."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy.signal import fftconvolve, lfilter
+
+from ...algorithms.arrays import Real
+from ...algorithms.transform import Stft
+from ..noise import impose_coherence, pink_noise
+from ..responses import Room
+from .places import RATE
+
+TAIL_S = 0.25  # after the talker's last sample
+DIFFUSE_SOURCES = 4
+PEAK = 0.5  # leaves a system 6 dB before a 16-bit file clips
+
+
+def scene_length(speech: Real) -> int:
+    return len(speech) + round(TAIL_S * RATE)
+
+
+def mix(room: Room, speech: Real, noise: Real, snr_db: float) -> tuple[Real, Real]:
+    """The microphone signals (mic, sample) and the reference (sample,). The SNR is that at microphone 0.
+
+    The reference is the dry speech, as late and as loud as the direct sound at microphone 0. The direct sound itself
+    would not do: a window short enough to shut out the reflections also cuts off the loudspeaker's bass.
+    """
+    dry = np.pad(speech, (0, scene_length(speech) - len(speech)))
+    reverberant = fftconvolve(dry[None], room.response, axes=1)[:, : len(dry)]
+    signal = reverberant + noise * reverberant[0].std() / noise[0].std() * 10 ** (-snr_db / 20)
+    reference = np.pad(dry, (round(room.arrivals[0]), 0))[: len(dry)]
+    reference *= fftconvolve(dry, room.direct[0])[: len(dry)].std() / reference.std()
+    gain = PEAK / max(np.abs(signal).max(), np.abs(reference).max())
+    return gain * signal, gain * reference
+
+
+def steady_noise(room: Room, length: int, rng: np.random.Generator) -> Real:
+    """(mic, sample) pink noise, independent at each microphone, as in Braun et al."""
+    return pink_noise((len(room.response), length), RATE, rng)
+
+
+def diffuse_noise(room: Room, sounds: Sequence[Real], length: int, rng: np.random.Generator) -> Real:
+    """(mic, sample) several sounds (channel, sample) from all around, with the coherence of the room's reverberation.
+
+    Each microphone hears them through a random decay of its own, so all share one envelope but no waveform.
+    A sound that was recorded with the array itself is taken as it is.
+    """
+    mics, taps = len(room.response), round(room.measured_t60 * RATE)
+    chosen = [sounds[index] for index in rng.permutation(len(sounds))[:DIFFUSE_SOURCES]]
+    if len(chosen[0]) == mics > 1:
+        return _excerpt(chosen[0], length, rng)
+    noise = np.zeros((mics, length))
+    for sound in chosen:
+        decay = rng.standard_normal((mics, taps)) * 10 ** (-3 * np.arange(taps) / taps)
+        noise += fftconvolve(_excerpt(sound[:1], length + taps - 1, rng), decay, "valid", axes=1)
+    return impose_coherence(noise, replace(room, free_field=False).coherence(Stft.from_seconds(RATE)))
+
+
+def point_noise(source: Room, sounds: Sequence[Real], length: int, rng: np.random.Generator) -> Real:
+    """(mic, sample) one of the sounds, played from the place of `source`."""
+    sound = _excerpt(sounds[rng.integers(len(sounds))][:1], length + source.response.shape[1] - 1, rng)
+    return fftconvolve(sound, source.response, "valid", axes=1)
+
+
+def elsewhere(room: Room, responses: Sequence[Room]) -> Room | None:
+    """The response whose direction differs most from the talker's, from the same room if that has another."""
+    others = [other for other in responses if other is not room and len(other.response) == len(room.response)]
+    others = [other for other in others if other.group == room.group] or others
+    return max(others, key=lambda other: np.std(other.arrivals - room.arrivals), default=None)
+
+
+def clatter(rng: np.random.Generator, seconds: int = 5) -> Real:
+    """(1, sample) ringing knocks over a murmur: what stands in for everyday sounds without a download."""
+    sound = 0.02 * pink_noise((1, seconds * RATE), RATE, rng)
+    for start in rng.integers(sound.shape[1] - RATE // 4, size=6 * seconds):
+        burst = rng.standard_normal(RATE // 4) * np.exp(-np.arange(RATE // 4) / (rng.uniform(0.005, 0.04) * RATE))
+        knock = lfilter([1], [1, -1.9 * np.cos(2 * np.pi * rng.uniform(300, 4000) / RATE), 0.95**2], burst)
+        sound[0, start : start + len(knock)] += rng.uniform(0.2, 1) * knock / np.abs(knock).max()
+    return sound
+
+
+def _excerpt(sound: Real, length: int, rng: np.random.Generator) -> Real:
+    """`length` samples of a looped sound (channel, sample) at unit power, from a random moment at which it is heard."""
+    start = rng.choice(np.flatnonzero(np.abs(sound[0]) >= sound[0].std()))
+    excerpt = sound.take(start + np.arange(length) - length // 2, axis=1, mode="wrap")
+    return excerpt / np.sqrt(np.mean(excerpt[0] ** 2))

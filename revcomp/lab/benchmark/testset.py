@@ -1,0 +1,93 @@
+"""A test set on disk: mix/ID.wav, ref/ID.wav, manifest.csv, and set.json with the recipe."""
+
+import json
+import shutil
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+import soundfile
+
+from ...algorithms.arrays import Real
+from ..audio import read_audio
+from .places import RATE
+from .recipe import VERSION, Recipe
+
+COLUMNS = "id scene mics room distance noise snr_db speaker response duration_s reference transcript".split()  # noqa: SIM905
+
+
+@dataclass(frozen=True, eq=False)
+class Testset:
+    """`manifest` has a row for each item, indexed by its id. The items of one scene differ in their microphones."""
+
+    folder: Path
+    manifest: pd.DataFrame
+    recipe: Recipe
+    version: int
+
+    @property
+    def title(self) -> str:
+        """What to cite: the profile, the version, and each parameter that was changed."""
+        changed = self.recipe.model_dump(exclude_defaults=True, exclude={"profile"})
+        shown = [f"{name} = {value.name if isinstance(value, Path) else value}" for name, value in changed.items()]
+        return ", ".join([f"revcomp test set {self.recipe.profile}", f"version {self.version}", *shown])
+
+    def signal(self, item: str) -> Real:
+        """(mic, sample)"""
+        return read_audio(self.folder / "mix" / f"{item}.wav", RATE)[0]
+
+    def reference(self, item: str) -> Real | None:
+        """(sample,), or None for a real recording."""
+        known = self.manifest.reference[item]
+        return read_audio(self.folder / "ref" / f"{item}.wav", RATE)[0][0] if known else None
+
+
+def read_testset(folder: Path) -> Testset:
+    try:
+        about = json.loads((folder / "set.json").read_text(encoding="utf-8"))
+        manifest = pd.read_csv(folder / "manifest.csv", dtype=str, keep_default_na=False)[COLUMNS]
+        manifest = manifest.astype({"scene": int, "mics": int, "duration_s": float}).set_index("id")
+        manifest["reference"] = manifest.reference.str.lower() == "true"
+        return Testset(folder, manifest, Recipe.of(about["recipe"]), about["version"])
+    except (OSError, KeyError, ValueError) as error:
+        raise ValueError(f"{folder}: not a test set from `revcomp bench export` ({error})") from None
+
+
+def export(folder: Path, recipe: Recipe) -> Testset:
+    """Write each scene as 1, 2 and all of its microphones hear it. The set appears whole or not at all."""
+    about = json.dumps({"version": VERSION, "recipe": recipe.model_dump(mode="json")}, indent=1) + "\n"
+    record = folder / "set.json"
+    again = record.is_file() and record.read_text(encoding="utf-8") == about
+    if folder.exists() and not again and (folder.is_file() or any(folder.iterdir())):
+        raise ValueError(f"{folder}: exists and is not this test set; name a new or empty folder")
+    parent = folder if folder.exists() else folder.parent
+    parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".partial-", dir=parent) as scratch:
+        draft = Path(scratch, "set")
+        _write(draft, recipe)
+        (draft / "set.json").write_text(about, encoding="utf-8", newline="\n")
+        if folder.exists():
+            shutil.copytree(draft, folder, copy_function=shutil.move, dirs_exist_ok=True)
+        else:
+            draft.rename(folder)
+    return read_testset(folder)
+
+
+def _write(folder: Path, recipe: Recipe) -> None:
+    for part in ("mix", "ref"):
+        (folder / part).mkdir(parents=True)
+    rows = []
+    for number, scene in enumerate(recipe.scenes(), 1):
+        count, length = scene.signal.shape
+        for mics in sorted({1, min(2, count), count}):
+            item = f"{number:03d}_{mics}mic"
+            try:
+                soundfile.write(folder / "mix" / f"{item}.wav", scene.signal[:mics].T, RATE, "PCM_16")
+                if scene.reference is not None:
+                    soundfile.write(folder / "ref" / f"{item}.wav", scene.reference, RATE, "PCM_16")
+            except soundfile.LibsndfileError as error:
+                raise ValueError(f"{item}.wav cannot be written: {error.error_string}") from None
+            row = {"id": item, "scene": number, "mics": mics, "duration_s": round(length / RATE, 3)}
+            rows.append(row | scene.labels | {"reference": scene.reference is not None})
+    pd.DataFrame(rows, columns=COLUMNS).to_csv(folder / "manifest.csv", index=False, lineterminator="\n")
