@@ -2,5 +2,6 @@
 
 from .enhancer import MAX_SUPPRESSION_DB, Enhancer, check_settings, enhance, later_stages
 from .findings import Findings
+from .settings import Settings
 
-__all__ = ["MAX_SUPPRESSION_DB", "Enhancer", "Findings", "check_settings", "enhance", "later_stages"]
+__all__ = ["MAX_SUPPRESSION_DB", "Enhancer", "Findings", "Settings", "check_settings", "enhance", "later_stages"]

@@ -2,7 +2,7 @@
 
 WPE needs the power of the dry speech, which it normally takes from its own output. Here a short first filter serves
 only to find the talkers, and the beam towards them supplies a much cleaner power to the second, as in the
-convolutional beamformer of Nakatani and Kinoshita (2019). All constants were tuned on simulated rooms.
+convolutional beamformer of Nakatani and Kinoshita (2019).
 """
 
 from dataclasses import dataclass
@@ -20,18 +20,6 @@ from .spectra import TINY, Power, Spectra, across_bins, analyse, mean_power, wei
 from .talkers import Talkers, find_talkers
 from .wpe import predict_reverberation
 
-PREDICTION_DELAY_S = 0.024
-SPAN = 0.55  # of T60 is predicted from, with one microphone; M of them need 1 / sqrt(M) of that
-LONGEST_T60_S = 1.0  # beyond it the span no longer grows
-FIRST_SPAN = 0.45  # of the second filter's
-SPAN_BY_FREQUENCY = ((3000.0, 5000.0, 8000.0, 12000.0), (1.0, 0.5, 0.5, 0.2))  # hertz, and the share of the span
-FRAMES_PER_WEIGHT = 5  # with fewer, the filter starts to predict the speech itself
-FIRST_FLOOR, SECOND_FLOOR = 1.5, 0.7  # of the speech power that weights the frames, in units of the noise PSD
-LATE_WEIGHT = 1.7  # the fitted tail is a lower bound
-NOISE_WEIGHT = 1.2
-DRY_DB = (-24.0, -20.0)  # of the speech is predictable from its past: with no room, and in the driest of rooms
-DRY_BAND_HZ = (200.0, 3500.0)
-
 
 @dataclass(frozen=True)
 class SoundField:
@@ -41,71 +29,97 @@ class SoundField:
     coherence: Complex
 
 
-def dereverberate(seen: Observation) -> tuple[Spectra, SoundField]:
+def dereverberate(observation: Observation) -> tuple[Spectra, SoundField]:
     """The spectra (freq, mic, frame) less their predictable reverberation, and the sound field found on the way."""
-    past = _past(seen)
-    drier = _first_pass(seen, past)
-    field = find_field(seen, drier)
-    beam = mean_power(fixed_mvdr(drier, field.talkers, field.coherence)[:, None].copy())
-    del drier
-    return _subtract_prediction(seen, past, np.maximum(across_bins(beam, 1), SECOND_FLOOR * seen.noise), 1.0), field
+    settings, past = observation.settings, _past(observation)
+    first = _first_pass(observation, past)
+    field = find_field(observation, first)
+    if not settings.wpe:
+        return observation.spectra, field
+    beam = mean_power(fixed_mvdr(first, field.talkers, field.coherence)[:, None].copy())
+    del first
+    variance = np.maximum(across_bins(beam, 1), settings.second_floor * observation.noise)
+    return _subtract_prediction(observation, past, variance, settings.span), field
 
 
-def wetness(seen: Observation, drier: Spectra | None = None) -> float:
-    """0 for dry speech and 1 for speech in a room, by how much of it WPE could predict and left out of `drier`.
-
-    Dry speech is slightly predictable too, but removing that only harms it. Much noise counts as a room.
-    """
-    if drier is None:
-        drier = _subtract_prediction(seen, _past(seen), across_bins(seen.power, 1), 1.0)
-    band = slice(*np.searchsorted(seen.config.freqs, DRY_BAND_HZ))
-    removed = mean_power(seen.spectra[band] - drier[band]).mean(axis=1) + seen.noise[band, 0] / 10
-    return float(np.interp(10 * np.log10(removed / seen.power[band].mean(axis=1)).mean(), DRY_DB, (0, 1)))
-
-
-def survey(seen: Observation) -> SoundField:
+def survey(observation: Observation) -> SoundField:
     """The sound field alone, for filters that work on the microphone signals themselves."""
-    return find_field(seen, _first_pass(seen, _past(seen)))
+    return find_field(observation, _first_pass(observation, _past(observation)))
 
 
-def find_field(seen: Observation, drier: Spectra) -> SoundField:
-    """Find the talkers in `drier` (freq, mic, frame), and Γ in what it lacks of the observed spectra."""
-    removed = seen.spectra[..., ::3] - drier[..., ::3]  # neighbouring frames say much the same
-    sample = weighted_covariance(removed, 1 / (mean_power(removed) + seen.noise))
+def find_field(observation: Observation, dereverberated: Spectra) -> SoundField:
+    """Find the talkers in `dereverberated` (freq, mic, frame), and Γ in what it lacks of the observed spectra."""
+    config, settings = observation.config, observation.settings
+    removed = observation.spectra[..., ::3] - dereverberated[..., ::3]  # neighbouring frames say much the same
+    sample = weighted_covariance(removed, 1 / (mean_power(removed) + observation.noise))
     return SoundField(
-        find_talkers(drier, seen.power, seen.onsets, seen.config),
-        reverberation_coherence(sample, seen.config.freqs, seen.positions),
+        find_talkers(dereverberated, observation.power, observation.onsets, config, settings),
+        reverberation_coherence(sample, config.freqs, observation.positions, settings),
     )
 
 
-def suppress(seen: Observation, drier: Spectra, field: SoundField) -> Spectra:
-    """(freq, frame) direct sound at microphone 0: the Wiener filter of Braun et al. (2018), Eq. (8), on `drier`."""
-    if (wet := wetness(seen, drier)) < 1:
-        drier = seen.spectra + wet * (drier - seen.spectra)
-    power = mean_power(drier)
-    level = tail_level(seen.tail, seen.noise, power, noise_psd(power, seen.quiet), seen.config)
-    late = wet * LATE_WEIGHT * level * seen.tail
-    beam, reverberation, noise = mvdr(drier, field.talkers, field.coherence, noise_matrix(drier, seen.quiet), late)
-    return beam * wiener_gain(mean_power(beam[:, None]), reverberation + NOISE_WEIGHT * noise + TINY, seen.config)
+def suppress(observation: Observation, dereverberated: Spectra, field: SoundField) -> Spectra:
+    """(freq, frame) direct sound at microphone 0: the Wiener filter of Braun et al. (2018), Eq. (8), after WPE."""
+    settings, talkers, coherence = observation.settings, field.talkers, field.coherence
+    wet = wetness(observation, dereverberated) if settings.spare_dry_speech and settings.wpe else 1.0
+    if wet < 1:
+        dereverberated = observation.spectra + wet * (dereverberated - observation.spectra)
+    if not settings.beamformer:
+        dereverberated, coherence = dereverberated[:, :1].copy(), coherence[:, :1, :1]
+        talkers = Talkers(talkers.steering[..., :1], talkers.active)
+    late = settings.late_psd * wet * late_level(observation, mean_power(dereverberated)) * observation.tail
+    noise = noise_matrix(dereverberated, observation.quiet, settings)
+    beam, reverberation_left, noise_left = mvdr(dereverberated, talkers, coherence, noise, late)
+    if not settings.post_filter:
+        return beam
+    interference = reverberation_left + settings.noise_weight * noise_left + TINY
+    return beam * wiener_gain(mean_power(beam[:, None]), interference, observation.config, settings)
 
 
-def _past(seen: Observation) -> Spectra:
-    return analyse(seen.signal, seen.config, seen.frames, delay=round(PREDICTION_DELAY_S * seen.config.rate))
+def late_level(observation: Observation, power: Power) -> Power:
+    """(freq, 1) factor that makes the observation's `tail` the late PSD of a signal with that `power` (freq, frame)."""
+    settings, noise = observation.settings, noise_psd(power, observation.quiet)
+    return settings.late_weight * tail_level(
+        observation.tail, observation.noise, power, noise, observation.config, settings
+    )
 
 
-def _first_pass(seen: Observation, past: Spectra) -> Spectra:
-    variance = np.maximum(across_bins(seen.power, 1), FIRST_FLOOR * seen.noise)
-    return _subtract_prediction(seen, past, variance, FIRST_SPAN)
+def wetness(observation: Observation, dereverberated: Spectra | None = None) -> float:
+    """0 for dry speech and 1 for speech in a room, by how much of it WPE could predict.
+
+    Dry speech is slightly predictable too, but removing that only harms it. Much noise counts as a room.
+    """
+    settings, power = observation.settings, observation.power
+    if dereverberated is None:
+        dereverberated = _subtract_prediction(observation, _past(observation), across_bins(power, 1), settings.span)
+    band = slice(*np.searchsorted(observation.config.freqs, settings.dry_band_hz))
+    removed = (
+        mean_power(observation.spectra[band] - dereverberated[band]).mean(axis=1) + observation.noise[band, 0] / 10
+    )
+    return float(np.interp(10 * np.log10(removed / power[band].mean(axis=1)).mean(), settings.dry_db, (0, 1)))
 
 
-def _subtract_prediction(seen: Observation, past: Spectra, variance: Power, share: float) -> Spectra:
-    """One WPE step for a dry speech power `variance` (freq, frame), with that `share` of the full filter length."""
-    _, mics, frames = past.shape
-    span_s = share * SPAN * min(seen.t60, LONGEST_T60_S) / np.sqrt(mics)
-    taps = np.rint(span_s / seen.config.hop_s * np.interp(seen.config.freqs, *SPAN_BY_FREQUENCY)).astype(int)
-    taps = np.minimum(np.maximum(taps, 1), frames // (FRAMES_PER_WEIGHT * mics))
-    predicted = predict_reverberation(seen.spectra, past, variance, taps)
+def _past(observation: Observation) -> Spectra:
+    delay = round(observation.settings.prediction_delay_s * observation.config.rate)
+    return analyse(observation.signal, observation.config, observation.frames, delay)
+
+
+def _first_pass(observation: Observation, past: Spectra) -> Spectra:
+    settings = observation.settings
+    variance = np.maximum(across_bins(observation.power, 1), settings.first_floor * observation.noise)
+    return _subtract_prediction(observation, past, variance, settings.first_span * settings.span)
+
+
+def _subtract_prediction(observation: Observation, past: Spectra, variance: Power, span: float) -> Spectra:
+    """One WPE step for a dry speech power `variance` (freq, frame), with a filter over that `span` of T60."""
+    config, settings, (_, mics, frames) = observation.config, observation.settings, past.shape
+    span_s = span * min(observation.t60, settings.longest_t60_s) / np.sqrt(mics)
+    taps = np.rint(span_s / config.hop_s * np.interp(config.freqs, settings.span_at_hz, settings.span_shares)).astype(
+        int
+    )
+    taps = np.minimum(np.maximum(taps, 1), frames // (settings.frames_per_weight * mics))
+    predicted = predict_reverberation(observation.spectra, past, variance, taps)
     # The prediction is made from noisy frames. Where it is little more than their noise, subtracting it adds noise.
     strength = across_bins(mean_power(predicted), 1)
-    predicted *= (strength / (strength + noise_psd(strength, seen.quiet)))[:, None]
-    return np.subtract(seen.spectra, predicted, out=predicted)
+    predicted *= (strength / (strength + noise_psd(strength, observation.quiet)))[:, None]
+    return np.subtract(observation.spectra, predicted, out=predicted)

@@ -12,17 +12,11 @@ import numpy as np
 from ..arrays import Real
 from ..faults import COPY, faint
 from .chain import wetness
-from .levels import SPEECH_RISE_DB, Level
+from .levels import Level
 from .links import Links
 from .observation import Observation
+from .settings import Settings
 from .spectra import HOP_S
-
-# The bleed one way plus the bleed back, by which separate tracks differ: for a single word, and for a share of them.
-SEPARATION_DB = {0.0: 17.0, 0.15: 8.0}
-DROPOUT = 0.02  # share of another channel's sound that a channel may miss
-DRIER_DB = 0.7  # a gap in `Level.against` that the microphones of one array do not show
-NOISIER_DB = 15.0
-FAINTER_DB = 8.0
 
 
 @dataclass(frozen=True)
@@ -42,9 +36,11 @@ class Track:
     hears: set[int] = field(default_factory=set, compare=False)
 
 
-def find_tracks(signal: Real, rate: int, labels: Sequence[int]) -> tuple[list[Track], list[str]]:
+def find_tracks(signal: Real, rate: int, labels: Sequence[int], settings: Settings) -> tuple[list[Track], list[str]]:
     """The tracks in (mic, sample), and remarks on them that call the channels by their `labels`."""
-    survey = _Survey(signal, rate, labels)
+    survey = _Survey(signal, rate, labels, settings)
+    if not settings.find_tracks and (live := list(survey.levels)):
+        return [Track(live, [False] * len(live), survey.levels[live[0]])], []
     tracks = [survey.track(group) for group in survey.groups()]
     remarks = [f"channel {labels[mic]} {fault} and was left out" for mic, fault in sorted(survey.faults.items())]
     for track in tracks:
@@ -64,18 +60,20 @@ def find_tracks(signal: Real, rate: int, labels: Sequence[int]) -> tuple[list[Tr
 class _Survey:
     """The channels of one block, and the `faults` for which some are left out."""
 
-    def __init__(self, signal: Real, rate: int, labels: Sequence[int]) -> None:
-        self.signal, self.rate, self.labels = signal, rate, labels
+    def __init__(self, signal: Real, rate: int, labels: Sequence[int], settings: Settings) -> None:
+        self.signal, self.rate, self.labels, self.settings = signal, rate, labels, settings
         self.faults = {mic: "is silent" for mic, samples in enumerate(signal) if not samples.any()}
-        self.levels = {mic: Level(samples, rate) for mic, samples in enumerate(signal) if mic not in self.faults}
-        self.links = Links(signal, rate)
+        self.levels = {
+            mic: Level(samples, rate, settings) for mic, samples in enumerate(signal) if mic not in self.faults
+        }
+        self.links = Links(signal, rate, settings)
 
     def groups(self) -> list[list[int]]:
         """The channels with speech, grouped by their talkers. If none has speech, all are one group."""
         rises = {mic: level.speech_rise for mic, level in self.levels.items()}
-        if max(rises.values(), default=0) < SPEECH_RISE_DB:
+        if max(rises.values(), default=0) < self.settings.speech_rise_db:
             return [list(rises)] if rises else []
-        least = min(SPEECH_RISE_DB, max(rises.values()) - 3)
+        least = min(self.settings.speech_rise_db, max(rises.values()) - 3)
         self._leave_out({mic: "holds no speech" for mic, rise in rises.items() if rise < least})
         for mic in list(self.levels):
             others = [other for other in self.levels if other != mic]
@@ -106,40 +104,48 @@ class _Survey:
     def _same_talkers(self, first: int, second: int) -> bool:
         link, one, other = self.links.between(first, second), self.levels[first], self.levels[second]
         lag = round(link.lag_s / HOP_S)
+        separations = {
+            0.0: self.settings.word_separation_db,
+            self.settings.talker_share: self.settings.talker_separation_db,
+        }
         return link.related and all(
             one.bleed_into(other, lag, share) + other.bleed_into(one, -lag, share) > -separation
-            for share, separation in SEPARATION_DB.items()
+            for share, separation in separations.items()
         )
 
     def _drops_out(self, mic: int, other: int) -> bool:
         """Whether it misses speech that the other channel has, and has nothing to offer in return."""
         mine, theirs = self.levels[mic], self.levels[other]
-        if mine.misses(theirs) <= theirs.misses(mine) + DROPOUT or mine.bleed_into(theirs) < -FAINTER_DB:
+        if (
+            mine.misses(theirs) <= theirs.misses(mine) + self.settings.dropout_share
+            or mine.bleed_into(theirs) < -self.settings.fainter_db
+        ):
             return False
         link = self.links.between(other, mic)
-        return link.related and not link.lag_s and mine.against(theirs)[0] < DRIER_DB / 2
+        return link.related and not link.lag_s and mine.against(theirs)[0] < self.settings.drier_db / 2
 
     def _worse(self, group: list[int]) -> dict[int, str]:
         """Room microphones beside a close one, channels that only hear bleed, and far noisier ones.
 
         A smaller gap in dryness suffices if the best channel is dry by itself.
         """
-        if max(self.levels[mic].speech_rise for mic in group) < SPEECH_RISE_DB:
+        settings = self.settings
+        if max(self.levels[mic].speech_rise for mic in group) < settings.speech_rise_db:
             return {}
         first = self.levels[group[0]]
         drier, cleaner = np.transpose([(0, 0), *(self.levels[mic].against(first) for mic in group[1:])])
         loudness = np.array([self.levels[mic].slow.max() for mic in group])
-        bleed = (loudness < loudness.max() - FAINTER_DB) & (cleaner < cleaner.max() - FAINTER_DB)
-        merit = drier - DRIER_DB * bleed
+        bleed = (loudness < loudness.max() - settings.fainter_db) & (cleaner < cleaner.max() - settings.fainter_db)
+        merit = drier - settings.drier_db * bleed
         order = np.argsort(-merit)
         gaps = np.append(-np.diff(merit[order]), np.inf)
-        close = (
-            DRIER_DB / 4 < gaps[0] <= DRIER_DB and wetness(Observation(self.signal[[group[order[0]]]], self.rate)) < 0.5
-        )
-        kept = order[: 1 if close else 1 + np.argmax(gaps > DRIER_DB)]
+        count = 1 + np.argmax(gaps > settings.drier_db)
+        if count > 1 and gaps[0] > settings.drier_db / 4:
+            count = 1 if wetness(Observation(self.signal[[group[order[0]]]], self.rate, settings)) < 0.5 else count
+        kept = order[:count]
         best = kept[cleaner[kept].argmax()]
         faults = dict.fromkeys(order[len(kept) :], "more reverberant")
-        faults |= {i: "far noisier" for i in kept if cleaner[i] < cleaner[best] - NOISIER_DB}
+        faults |= {i: "far noisier" for i in kept if cleaner[i] < cleaner[best] - settings.noisier_db}
         return {group[i]: f"is {fault} than channel {self.labels[group[best]]}" for i, fault in faults.items()}
 
     def _out_of_step(self, group: list[int]) -> dict[int, str]:
@@ -163,7 +169,7 @@ class _Survey:
             gram += change @ change.T
         energy, faults = gram.diagonal(), {}
         kept: list[int] = []
-        for i in np.argsort(energy < energy.max() * 10 ** (-FAINTER_DB / 10), kind="stable"):
+        for i in np.argsort(energy < energy.max() * 10 ** (-self.settings.fainter_db / 10), kind="stable"):
             original = next((j for j in kept if gram[i, j] ** 2 > (1 - COPY) * energy[i] * energy[j]), None)
             if original is None:
                 kept.append(i)

@@ -15,9 +15,8 @@ from .findings import Findings, speech_gain
 from .mixer import gates
 from .observation import Observation
 from .offset import remove_offset
+from .settings import DEFAULTS, Settings
 
-BLOCK_S = 15.0  # at most; every filter and statistic is estimated afresh in each block
-OVERLAP_S = 1.0  # cross-faded over its middle half, clear of the edges of both blocks
 MIN_DURATION_S = 0.25
 MAX_MICS = 32
 RATES_HZ = (8000, 192000)
@@ -32,6 +31,7 @@ def enhance(
     *,
     max_suppression_db: float = MAX_SUPPRESSION_DB,
     positions: ArrayLike | None = None,
+    settings: Settings = DEFAULTS,
 ) -> Real:
     """Remove reverberation and stationary noise from speech, knowing nothing but the recording.
 
@@ -42,6 +42,7 @@ def enhance(
     method : "auto", "ml_bench", or a name in `ESTIMATORS` for the Wiener filter of Braun et al. with that estimator
     max_suppression_db : the input is mixed back in this far down; 0 returns the first microphone as it is
     positions : (mic, 3) in metres, if known
+    settings : the switches and constants of the chain
 
     Returns
     -------
@@ -50,7 +51,9 @@ def enhance(
     """
     channels = as_signal(signal)
     n_mics, length = channels.shape
-    enhancer = Enhancer(n_mics, length, fs, method, max_suppression_db=max_suppression_db, positions=positions)
+    enhancer = Enhancer(
+        n_mics, length, fs, method, max_suppression_db=max_suppression_db, positions=positions, settings=settings
+    )
     speech = np.concatenate(list(enhancer.run(lambda start, stop: channels[:, start:stop])))
     for remark in enhancer.findings.remarks:
         warnings.warn(remark, stacklevel=2)
@@ -66,10 +69,11 @@ def later_stages(
     """
     if np.shape(signal) != np.shape(dereverberated):
         raise ValueError(f"the signals must have one shape, got {np.shape(signal)} and {np.shape(dereverberated)}")
-    channels = remove_offset(as_signal(signal), fs)
-    seen = Observation(channels, fs)
-    drier = seen.transform(remove_offset(as_signal(dereverberated), fs))
-    return _limited(seen.synthesise(suppress(seen, drier, find_field(seen, drier))), channels[0], max_suppression_db)
+    channels = remove_offset(as_signal(signal), fs, DEFAULTS)
+    observation = Observation(channels, fs, DEFAULTS)
+    spectra = observation.transform(remove_offset(as_signal(dereverberated), fs, DEFAULTS))
+    speech = observation.synthesise(suppress(observation, spectra, find_field(observation, spectra)))
+    return _limited(speech, channels[0], max_suppression_db)
 
 
 def _limited(speech: Real, reference: Real, max_suppression_db: float) -> Real:
@@ -101,6 +105,7 @@ class Enhancer:
         max_suppression_db: float = MAX_SUPPRESSION_DB,
         positions: ArrayLike | None = None,
         labels: Sequence[int] | None = None,
+        settings: Settings = DEFAULTS,
     ) -> None:
         check_settings(method, max_suppression_db)
         if not (isinstance(fs, _NUMBER) and RATES_HZ[0] <= fs <= RATES_HZ[1]):
@@ -109,9 +114,9 @@ class Enhancer:
             raise ValueError(f"too short: {length} samples at {fs:g} Hz are less than {MIN_DURATION_S:g} s")
         if n_mics > MAX_MICS:
             raise ValueError(f"{n_mics} channels are more than the limit of {MAX_MICS}")
-        self.length, self.rate, self.method = length, round(fs), method
-        self.findings = Findings()
-        self._overlap = round(OVERLAP_S * fs)
+        self.length, self.rate, self.method, self.settings = length, round(fs), method, settings
+        self.findings = Findings(settings.max_gain)
+        self._overlap = round(self.settings.overlap_s * fs)
         self._method, self._min_mics = choose_method(method, self._overlap)
         if n_mics < self._min_mics:
             raise ValueError(f"method {method} needs {self._min_mics} channels, got {n_mics}; auto works with one")
@@ -126,7 +131,7 @@ class Enhancer:
     def run(self, read: Callable[[int, int], Real]) -> Iterator[Real]:
         """Yield the output (sample,) piece by piece. `read(start, stop)` gives (mic, sample); both only ever grow."""
         overlap = self._overlap
-        count = max(-(-(self.length - overlap) // (round(BLOCK_S * self.rate) - overlap)), 1)
+        count = max(-(-(self.length - overlap) // (round(self.settings.block_s * self.rate) - overlap)), 1)
         fade_in = np.sin(np.pi * np.clip(np.linspace(-0.25, 0.75, overlap), 0, 0.5)) ** 2
         fading = None
         for index in range(count):
@@ -144,27 +149,30 @@ class Enhancer:
 
         With several tracks, the reference is the mix of each one's first channel.
         """
-        centred = remove_offset(block, self.rate)
-        tracks, remarks = find_tracks(centred, self.rate, self._labels)
+        settings = self.settings
+        centred = remove_offset(block, self.rate, settings) if settings.remove_offset else block
+        tracks, remarks = find_tracks(centred, self.rate, self._labels, settings)
         continues = len(tracks) == 1 and tracks == self._last_tracks
         self._last_tracks = tracks
         self._balancing |= len(tracks) > 1
         pair, observations = np.zeros((2, block.shape[1])), []
-        for track, gate in zip(tracks, gates(tracks, block.shape[1], self.rate), strict=True):
+        for track, gate in zip(tracks, gates(tracks, block.shape[1], self.rate, settings), strict=True):
             signal = centred[track.channels]
             signal[track.inverted] *= -1
-            seen = Observation(signal, self.rate, None if self._positions is None else self._positions[track.channels])
+            positions = None if self._positions is None else self._positions[track.channels]
+            observation = Observation(signal, self.rate, settings, positions)
             if len(signal) >= self._min_mics:
-                speech = self._method(seen, continues)
+                speech = self._method(observation, continues)
             else:
-                speech = auto(seen)
+                speech = auto(observation)
                 remarks.append(f"auto took the place of {self.method}, which needs {self._min_mics} usable channels")
             reference = signal[0] if self._max_suppression_db else block[track.channels[0]]
             speech = _limited(speech, reference, self._max_suppression_db)
             if self._balancing:  # a reverberant track loses more level than a dry one
-                speech *= speech_gain(gate * reference, gate * speech, seen.noise_share) / self.findings.gain
+                gain = speech_gain(gate * reference, gate * speech, observation.noise_share, settings.max_gain)
+                speech *= gain / self.findings.gain
             pair += gate * np.stack([reference, speech])
-            observations.append(seen)
+            observations.append(observation)
         if tracks:
             used = [self._labels[mic] for track in tracks for mic in track.channels]
             self.findings.add_block(observations, used, remarks)

@@ -7,12 +7,10 @@ import numpy as np
 from ..arrays import Real
 from .observation import Observation
 
-MAX_GAIN = 4.0
 
-
-def speech_gain(reference: Real, output: Real, noise_share: float) -> float:
+def speech_gain(reference: Real, output: Real, noise_share: float, limit: float) -> float:
     """The factor that gives an `output` (sample,) the energy of the speech in its noisy `reference`."""
-    return _restoring_gain(float(reference @ reference), float(output @ output), noise_share, MAX_GAIN)
+    return _restoring_gain(float(reference @ reference), float(output @ output), noise_share, limit)
 
 
 def _restoring_gain(input_energy: float, output_energy: float, noise_share: float, limit: float) -> float:
@@ -31,9 +29,10 @@ class Findings:
     peak : largest magnitude of the output, before `gain`
     """
 
-    def __init__(self) -> None:
+    def __init__(self, max_gain: float) -> None:
         self.channels: set[int] = set()
         self.peak = 0.0
+        self._max_gain = max_gain
         self._blocks = 0
         self._remarks: Counter[str] = Counter()
         self._t60s: list[float] = []
@@ -44,12 +43,12 @@ class Findings:
         self._blocks += 1
         self.channels.update(channels)
         self._remarks.update(dict.fromkeys(remarks, 1))
-        for seen in tracks:
-            if np.isfinite(seen.measured_t60):
-                self._t60s.append(seen.measured_t60)
-            energy = seen.peak**2 * float(seen.power.sum())
+        for observation in tracks:
+            if np.isfinite(observation.measured_t60):
+                self._t60s.append(observation.measured_t60)
+            energy = observation.peak**2 * float(observation.power.sum())
             self._observed_energy += energy
-            self._noise_energy += energy * seen.noise_share
+            self._noise_energy += energy * observation.noise_share
 
     def add_samples(self, reference: Real, output: Real) -> None:
         """Record a finished stretch (sample,) of the reference microphone and of the output."""
@@ -88,6 +87,6 @@ class Findings:
         """
         if self._output_energy == 0 or self._observed_energy == 0:
             return 1.0
-        limit = min(self._input_peak / self.peak, MAX_GAIN)
+        limit = min(self._input_peak / self.peak, self._max_gain)
         noise_share = self._noise_energy / self._observed_energy
         return _restoring_gain(self._input_energy, self._output_energy, noise_share, limit)

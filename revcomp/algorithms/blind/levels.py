@@ -6,15 +6,11 @@ import numpy as np
 from scipy.ndimage import grey_opening, maximum_filter1d, median_filter
 
 from ..arrays import Real
+from .settings import Settings
 from .spectra import Mask, analyse, mean_power, transform_for
 
-BANDS_HZ = (100, 450, 900, 1600, 2600, 4000)
 RANGE = 1e-10  # of a channel's peak: where digital silence is put
 SYLLABLE, WORD, PHRASE = 7, 31, 63  # in frames of 16 ms; a click or a knock lasts under half a syllable
-SPEECH_RISE_DB = 8.0
-SAME_TIMBRE = 0.12  # distance between the shares of the bands in a frame and their usual shares
-ALLOWANCE = 0.3  # dB for each dB that a peak lies under the highest
-SUNK_DB = 15.0  # under its usual level against another channel
 
 
 class Level:
@@ -28,9 +24,10 @@ class Level:
     peaks : (frame,) the tops of its syllables
     """
 
-    def __init__(self, samples: Real, rate: int) -> None:
+    def __init__(self, samples: Real, rate: int, settings: Settings) -> None:
+        self.settings = settings
         config, peak = transform_for(rate), np.abs(samples).max()
-        edges = np.searchsorted(config.freqs, BANDS_HZ)
+        edges = np.searchsorted(config.freqs, self.settings.level_bands_hz)
         frames = np.ones(config.frame_count(len(samples)), bool)
         power = mean_power(analyse((samples[None] / peak).astype(np.float32), config, frames))[edges[0] : edges[-1]]
         self.power = power + RANGE * power.max()
@@ -41,9 +38,11 @@ class Level:
         self._lowest = self.fast < np.quantile(self.fast, 0.01) + 6
         rise = self.slow - grey_opening(self.slow, PHRASE)
         nearby = maximum_filter1d(self.slow, WORD)
-        self._loud = self.slow > np.maximum(nearby - SUNK_DB, self.floor + SPEECH_RISE_DB)
+        self._loud = self.slow > np.maximum(
+            nearby - self.settings.dropout_db, self.floor + self.settings.speech_rise_db
+        )
         top = self.slow >= nearby - 1
-        self.peaks: Mask = top & (rise >= min(SPEECH_RISE_DB, rise[top].max()))
+        self.peaks: Mask = top & (rise >= min(self.settings.speech_rise_db, rise[top].max()))
 
     @cached_property
     def speech_rise(self) -> float:
@@ -55,10 +54,13 @@ class Level:
         bands += 1e-4 * bands.max(axis=0)  # what a tone leaks into other bands does not count
         base = grey_opening(bands, (1, PHRASE))
         rise = 10 * np.log10((bands / base).max(axis=0))
-        excess = np.sqrt(bands - base)[:, rise > max(SPEECH_RISE_DB, rise.max() / 2)]
+        excess = np.sqrt(bands - base)[:, rise > max(self.settings.speech_rise_db, rise.max() / 2)]
         if excess.shape[1] > PHRASE:
             timbre = excess / excess.sum(axis=0)
-            if np.median(np.abs(timbre - np.median(timbre, axis=1, keepdims=True)).sum(axis=0)) < SAME_TIMBRE:
+            if (
+                np.median(np.abs(timbre - np.median(timbre, axis=1, keepdims=True)).sum(axis=0))
+                < self.settings.same_timbre
+            ):
                 return 0.0
         return float(rise.max())
 
@@ -71,13 +73,13 @@ class Level:
         frames = np.flatnonzero(self.peaks)
         frames = frames[(frames + lag >= 0) & (frames + lag < len(self.slow))]
         ratios = maximum_filter1d(other.slow, SYLLABLE)[frames + lag] - self.slow[frames]
-        ratios += ALLOWANCE * np.minimum(self.slow.max() - self.slow[frames], 30)
+        ratios += self.settings.faint_peak_allowance * np.minimum(self.slow.max() - self.slow[frames], 30)
         return float(np.sort(ratios)[int(share * len(ratios))]) if len(frames) else -np.inf
 
     def misses(self, other: "Level") -> float:
         """The share of the other channel's loud frames in which this one has sunk to its very lowest."""
         sound, ratio = other._loud, self.fast - other.fast
-        sunk = self._lowest & (ratio < ratio[self.peaks].mean() - SUNK_DB)
+        sunk = self._lowest & (ratio < ratio[self.peaks].mean() - self.settings.dropout_db)
         return float((sunk & sound).sum() / max(sound.sum(), 1))
 
     def against(self, other: "Level") -> tuple[float, float]:

@@ -7,12 +7,7 @@ import scipy.fft
 from scipy.signal.windows import tukey
 
 from ..arrays import Real
-from .talkers import MAX_DELAY_S
-
-BAND_HZ = (100.0, 4000.0)
-SIGNIFICANT = 10.0  # standard deviations; unrelated speech reaches 8
-SHORTEST_S = 2.0  # less shows too little, and its channels count as related
-INVERTED = 1.3  # the negative peak over the positive one
+from .settings import Settings
 
 
 @dataclass(frozen=True)
@@ -27,10 +22,11 @@ class Link:
 class Links:
     """The links between the channels of a signal (mic, sample)."""
 
-    def __init__(self, signal: Real, rate: int) -> None:
+    def __init__(self, signal: Real, rate: int, settings: Settings) -> None:
+        self.settings = settings
         size = scipy.fft.next_fast_len(signal.shape[1], real=True)
         self._period_s = size / rate
-        low, high = (round(edge * self._period_s) for edge in BAND_HZ)
+        low, high = (round(edge * self._period_s) for edge in (settings.level_bands_hz[0], settings.level_bands_hz[-1]))
         taper = tukey(signal.shape[1], 0.02 * rate / size).astype(np.float32)
         self._known: dict[tuple[int, int], Link] = {}
         self._phases = np.zeros((len(signal), high), np.complex64)
@@ -48,10 +44,10 @@ class Links:
         size = scipy.fft.next_fast_len(3 * self._phases.shape[1], real=True)
         correlation = scipy.fft.irfft(self._phases[second] * self._phases[first].conj(), size)
         step_s, height = self._period_s / size, np.abs(correlation)
-        reach, peak = round(MAX_DELAY_S / step_s), int(height.argmax())
+        reach, peak = round(self.settings.max_delay_s / step_s), int(height.argmax())
         near = correlation[np.arange(-reach, reach + 1)]
-        if height[peak] < SIGNIFICANT * correlation.std():
-            return Link(self._period_s < SHORTEST_S, 0.0, False)
+        if height[peak] < self.settings.related_sigmas * correlation.std():
+            return Link(self._period_s < self.settings.related_after_s, 0.0, False)
         if np.abs(near).max() < height[peak] / 2:
             return Link(True, ((peak + size // 2) % size - size // 2) * step_s, False)
-        return Link(True, 0.0, bool(-near.min() > INVERTED * near.max()))
+        return Link(True, 0.0, bool(-near.min() > self.settings.inverted_ratio * near.max()))

@@ -8,19 +8,16 @@ from scipy.ndimage import maximum_filter1d, uniform_filter1d
 from ..arrays import Real
 from .channels import Track
 from .levels import SYLLABLE, WORD
-from .spectra import transform_for
-
-ABOVE_FLOOR_DB = 4.0
-MARGIN_DB = 10.0  # by which bleed may exceed the least that was seen of it
-FALL_DB = 1.0  # of the bleed's reverberation in each frame: a T60 of 1 s
+from .settings import Settings
+from .spectra import HOP_S, transform_for
 
 
-def gates(tracks: list[Track], length: int, rate: int) -> Iterator[Real | float]:
+def gates(tracks: list[Track], length: int, rate: int, settings: Settings) -> Iterator[Real | float]:
     """Each track's gain (sample,), from 0 to 1. While no track has sound of its own, the last one stays open."""
     if len(tracks) < 2:
         yield from [1.0] * len(tracks)
         return
-    excess = np.array([_own_sound_db(track, tracks) for track in tracks])
+    excess = np.array([_own_sound_db(track, tracks, settings) for track in tracks])
     frames = np.arange(excess.shape[1])
     speaking = excess.max(axis=0) > 0
     last = np.maximum.accumulate(np.where(speaking, frames, speaking.argmax()))
@@ -30,15 +27,15 @@ def gates(tracks: list[Track], length: int, rate: int) -> Iterator[Real | float]
         yield np.interp(np.arange(length), frames * transform_for(rate).hop, gain)
 
 
-def _own_sound_db(track: Track, tracks: list[Track]) -> Real:
+def _own_sound_db(track: Track, tracks: list[Track], settings: Settings) -> Real:
     """(frame,) how far the track lies above its noise and above what the others can bleed into it."""
     level = track.level
-    ceiling = np.full(len(level.slow), level.floor + ABOVE_FLOOR_DB)
-    fall = FALL_DB * np.arange(len(ceiling))
+    ceiling = np.full(len(level.slow), level.floor + settings.gate_above_floor_db)
+    fall = 60 * HOP_S / settings.gate_t60_s * np.arange(len(ceiling))
     for other in tracks:
         if other is not track and other.channels[0] in track.hears:
             bleed = other.level.bleed_into(level)
-            margin = min(MARGIN_DB, -(bleed + level.bleed_into(other.level)) / 2)
+            margin = min(settings.gate_margin_db, -(bleed + level.bleed_into(other.level)) / 2)
             tail = np.maximum.accumulate(other.level.slow + fall) - fall
             ceiling = np.maximum(ceiling, tail + bleed + margin)
     return level.slow - ceiling

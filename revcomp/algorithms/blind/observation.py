@@ -7,13 +7,11 @@ from ..arrays import Complex, Real
 from ..transform import istft
 from .decay import reverberation_time, tail_shape
 from .noise_floor import muted_frames, noise_psd, quiet_bins
+from .settings import Settings
 from .spectra import Spectra, analyse, mean_power, transform_for
 from .talkers import onset_weights
 
 SILENCE = 1e-7  # of the peak: below the last bit of a 24-bit file
-USUAL_T60_S = 0.4
-T60_RANGE_S = (0.1, 2.0)
-TAIL_TIME = 0.8  # of T60, since the past power that drives the tail is itself reverberant
 
 
 class Observation:
@@ -33,9 +31,9 @@ class Observation:
     tail : (freq, frame), the course of the late reverberation PSD, up to a level for each frequency
     """
 
-    def __init__(self, signal: Real, rate: int, positions: Real | None = None) -> None:
+    def __init__(self, signal: Real, rate: int, settings: Settings, positions: Real | None = None) -> None:
         self.config = config = transform_for(rate)
-        self.positions = positions
+        self.settings, self.positions = settings, positions
         envelope = np.maximum(signal.max(axis=0), -signal.min(axis=0))
         self.peak = envelope.max()
         self.signal = np.divide(signal, self.peak, out=np.empty(signal.shape, np.float32), casting="same_kind")
@@ -45,14 +43,14 @@ class Observation:
         whole = binary_erosion(self.frames, iterations=3)[self.frames]
         self.spectra = analyse(self.signal, config, self.frames)
         self.power = mean_power(self.spectra)
-        self.muted = muted_frames(self.power, config)
+        self.muted = muted_frames(self.power, config, settings)
         usable = whole & ~self.muted
-        self.quiet = quiet_bins(self.power, usable if usable.any() else ~usable, config)
+        self.quiet = quiet_bins(self.power, usable if usable.any() else ~usable, config, settings)
         self.noise = noise_psd(self.power, self.quiet)
         self.onsets = onset_weights(self.power, self.noise)
-        self.measured_t60 = reverberation_time(self.power, self.noise, config)
-        self.t60 = float(np.clip(np.nan_to_num(self.measured_t60, nan=USUAL_T60_S), *T60_RANGE_S))
-        self.tail = tail_shape(np.maximum(self.power - self.noise, 0), TAIL_TIME * self.t60, config)
+        self.measured_t60 = reverberation_time(self.power, self.noise, config, settings)
+        self.t60 = float(np.clip(np.nan_to_num(self.measured_t60, nan=settings.usual_t60_s), *settings.t60_range_s))
+        self.tail = tail_shape(np.maximum(self.power - self.noise, 0), settings.tail_time * self.t60, config)
 
     @property
     def noise_share(self) -> float:

@@ -4,12 +4,12 @@ import numpy as np
 from scipy.ndimage import median_filter
 
 from ..arrays import Real
+from .settings import Settings
 
 CHUNK_S = 0.032
-OFFSET_CHUNKS = 31  # the offset may drift, but more slowly than this
 
 
-def remove_offset(signal: Real, rate: int) -> Real:
+def remove_offset(signal: Real, rate: int, settings: Settings) -> Real:
     """(mic, sample) less the running median of its short-time means. Digital silence stays silent."""
     size = round(CHUNK_S * rate)
     centred = np.zeros(signal.shape)
@@ -19,7 +19,7 @@ def remove_offset(signal: Real, rate: int) -> Real:
         values = samples[sounding]
         if chunks := len(values) // size:
             means = values[: chunks * size].reshape(chunks, size).mean(axis=1)
-            offsets = median_filter(means, min(OFFSET_CHUNKS, chunks), mode="reflect")
+            offsets = median_filter(means, min(round(settings.offset_s / CHUNK_S), chunks), mode="reflect")
             values = values - np.interp(time[: len(values)], (np.arange(chunks) + 0.5) * size, offsets)
         result[sounding] = values if np.ptp(samples) else 0
     return centred

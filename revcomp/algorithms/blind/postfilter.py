@@ -5,40 +5,36 @@ import scipy.fft
 
 from .._fast.jit import kernel
 from ..transform import Stft
+from .settings import Settings
 from .spectra import Power, across_bins
 
-MEMORY = 0.9  # of the decision-directed estimate, per frame
-ENVELOPE_S = 0.0005  # cepstral coefficients below this quefrency follow the speech unsmoothed
-FINE_MEMORY = 0.5  # of the others, per frame and in each direction
-MIN_RATIO = 0.03
 CEPSTRAL_BIAS = float(np.exp(np.euler_gamma))  # mean over geometric mean of an exponentially distributed power
-GAIN_FLOOR = 0.1
-BACKWARD_SHARE = 0.25  # of the decision-directed estimate is run backwards in time, which spares the onsets
 
 
-def wiener_gain(power: Power, interference: Power, config: Stft) -> Power:
+def wiener_gain(power: Power, interference: Power, config: Stft, settings: Settings) -> Power:
     """(freq, frame) gain ξ / (ξ + 1) for a signal of that `power` which holds that `interference` PSD.
 
     ξ is the geometric mean of two estimates that err differently: the decision-directed one (Ephraim and Malah, 1984)
     lags at onsets, and the one smoothed in the cepstrum (after Breithaupt et al., 2008) blurs moving harmonics.
     """
     posterior = power / interference
-    cepstrum = scipy.fft.dct(np.log(np.maximum(posterior - 1, MIN_RATIO) * interference), 1, axis=0)
-    _smooth_both_ways(cepstrum[round(ENVELOPE_S * config.rate) :], FINE_MEMORY)
+    cepstrum = scipy.fft.dct(np.log(np.maximum(posterior - 1, settings.min_ratio) * interference), 1, axis=0)
+    _smooth_both_ways(cepstrum[round(settings.envelope_s * config.rate) :], settings.fine_memory)
     smoothed = CEPSTRAL_BIAS * np.exp(scipy.fft.idct(cepstrum, 1, axis=0)) / interference
-    forward, backward = _decision_directed(posterior), _decision_directed(posterior[:, ::-1].copy())[:, ::-1]
-    ratio = np.sqrt(smoothed) * np.sqrt(forward + BACKWARD_SHARE * (backward - forward))
+    forward = _decision_directed(posterior, settings.prior_weight)
+    backward = _decision_directed(posterior[:, ::-1].copy(), settings.prior_weight)[:, ::-1]
+    ratio = np.sqrt(smoothed) * np.sqrt(forward + settings.backward_share * (backward - forward))
     gain = ratio / (ratio + 1)
-    return np.maximum((gain + across_bins(gain, 1)) / 2, GAIN_FLOOR)
+    return np.maximum((gain + across_bins(gain, 1)) / 2, settings.gain_floor)
 
 
 @kernel(fastmath=True)
-def _decision_directed(posterior: Power) -> Power:
+def _decision_directed(posterior: Power, weight: float) -> Power:
     ratio = np.empty_like(posterior)
     previous = np.zeros(len(posterior))
     for n in range(posterior.shape[1]):
         for k in range(len(posterior)):
-            value = MEMORY * previous[k] + (1 - MEMORY) * max(posterior[k, n] - 1, 0)
+            value = weight * previous[k] + (1 - weight) * max(posterior[k, n] - 1, 0)
             previous[k] = (value / (value + 1)) ** 2 * posterior[k, n]
             ratio[k, n] = value
     return ratio

@@ -15,18 +15,10 @@ from .._fast.jit import kernel
 from ..arrays import Complex, Real
 from ..field import delay_steering
 from ..transform import Stft
+from .settings import Settings
 from .spectra import TINY, Power, Spectra, across_bins, decaying_mean, weighted_covariance
 
-HIGHEST_HZ = 7000.0  # of the bins that locate a talker
-MAX_DELAY_S = 0.006  # between two microphones: about 2 m
 DELAY_STEP_S = 1e-5
-SEGMENT_S = 0.75  # each segment proposes one place
-TURN_S = 0.4  # places are compared over this time
-MAX_PLACES = 8
-BETTER_FIT = 0.15  # a further place must fit its frames this much better than the places so far,
-MIN_EVIDENCE = 15.0  # and gain this many onset bins of perfect fit
-SWITCH_COST = 4.0  # in the same unit
-GAIN_REACH_HZ = 500.0
 
 
 @dataclass(frozen=True)
@@ -42,24 +34,26 @@ def onset_weights(power: Power, noise: Power) -> Power:
     return np.maximum(1 - (decaying_mean(power, 0.5, 1) + 2 * noise) / power, 0) ** 2
 
 
-def find_talkers(spectra: Spectra, power: Power, onsets: Power, config: Stft) -> Talkers:
+def find_talkers(spectra: Spectra, power: Power, onsets: Power, config: Stft, settings: Settings) -> Talkers:
     """Locate and follow the talkers in `spectra` (freq, mic, frame), given its mean power and `onset_weights`."""
     bins, mics, frames = spectra.shape
     if mics == 1:
         return Talkers(np.ones((1, bins, 1), complex), np.zeros(frames, int))
-    freqs = config.freqs[config.freqs <= HIGHEST_HZ]
+    freqs = config.freqs[config.freqs <= settings.locating_hz]
     phases = _phase_transform(spectra[: len(freqs)], onsets)
-    starts = np.arange(0, frames, round(SEGMENT_S / config.hop_s))
+    starts = np.arange(0, frames, round(settings.segment_s / config.hop_s))
     cross = np.stack([np.vecdot(part[:, :1], part) for part in np.split(phases, starts[1:], axis=2)], axis=2)
-    proposals = _peak_delays(np.concatenate([cross, cross.sum(axis=2, keepdims=True)], axis=2), config).T
+    proposals = _peak_delays(np.concatenate([cross, cross.sum(axis=2, keepdims=True)], axis=2), config, settings).T
     fit = _fit(phases, np.stack([delay_steering(delays, freqs) for delays in proposals], axis=1).astype(np.complex64))
-    places = _distinct_places(fit, round(TURN_S / config.hop_s))
-    used, active = np.unique(_best_path(fit[places], SWITCH_COST), return_inverse=True)
+    places = _distinct_places(fit, round(settings.turn_s / config.hop_s), settings)
+    used, active = np.unique(_best_path(fit[places], settings.switch_cost), return_inverse=True)
     steering = []
     for index, place in enumerate(places[used]):
         own = (active == index).astype(np.float32)
-        delays = _refine(weighted_covariance(phases, own * (onsets[: len(freqs)] > 0)), proposals[place], config)
-        steering.append(delay_steering(delays, config.freqs) * _gains(spectra, own * onsets / power, config))
+        delays = _refine(
+            weighted_covariance(phases, own * (onsets[: len(freqs)] > 0)), proposals[place], config, settings
+        )
+        steering.append(delay_steering(delays, config.freqs) * _gains(spectra, own * onsets / power, config, settings))
     return Talkers(np.array(steering), active)
 
 
@@ -76,11 +70,11 @@ def _phase_transform(spectra: Spectra, weights: Power) -> Spectra:
     return phases
 
 
-def _peak_delays(cross: Complex | Spectra, config: Stft) -> Real:
+def _peak_delays(cross: Complex | Spectra, config: Stft, settings: Settings) -> Real:
     """Lags in seconds at which the cross-spectra (freq, ...) correlate best: GCC-PHAT (Knapp and Carter, 1976)."""
     size = scipy.fft.next_fast_len(round(1 / (config.freqs[1] * DELAY_STEP_S)), real=True)
     step = 1 / (config.freqs[1] * size)
-    lags = scipy.fft.ifftshift(np.arange(-round(MAX_DELAY_S / step), round(MAX_DELAY_S / step) + 1))
+    lags = scipy.fft.ifftshift(np.arange(-round(settings.max_delay_s / step), round(settings.max_delay_s / step) + 1))
     return lags[scipy.fft.irfft(np.moveaxis(cross, 0, -1), size)[..., lags].argmax(axis=-1)] * step
 
 
@@ -100,13 +94,15 @@ def _fit(phases: Spectra, steering: Spectra) -> Real:
     return fit.T / (mics * (mics - 1))
 
 
-def _distinct_places(fit: Real, turn: int) -> NDArray[np.int_]:
+def _distinct_places(fit: Real, turn: int, settings: Settings) -> NDArray[np.int_]:
     """The best row of `fit`, and then each one that explains some stretch of `turn` frames clearly better."""
     smooth = uniform_filter1d(fit, turn, mode="constant")
     places = [fit.sum(axis=1).argmax()]
-    while len(places) < MAX_PLACES:
-        gains = np.maximum(smooth - (1 + BETTER_FIT) * np.maximum(smooth[places].max(axis=0), 0), 0).sum(axis=1)
-        if gains.max() < MIN_EVIDENCE:
+    while len(places) < settings.max_places:
+        gains = np.maximum(smooth - (1 + settings.better_fit) * np.maximum(smooth[places].max(axis=0), 0), 0).sum(
+            axis=1
+        )
+        if gains.max() < settings.min_evidence:
             break
         places.append(gains.argmax())
     return np.array(places)
@@ -130,21 +126,21 @@ def _best_path(fit: Real, switch_cost: float) -> NDArray[np.int_]:
     return path
 
 
-def _refine(matrix: Complex, delays: Real, config: Stft) -> Real:
+def _refine(matrix: Complex, delays: Real, config: Stft, settings: Settings) -> Real:
     """Align each microphone with the sum of the others, which is far less reverberant than microphone 0."""
     others = matrix * (1 - np.eye(len(delays)))
     delays = delays.copy()
     for mic in 2 * [*range(len(delays))]:
         beam = np.sum(others[:, mic] * delay_steering(delays, config.freqs[: len(matrix)]), axis=1)
-        delays[mic] = _peak_delays(beam, config)
+        delays[mic] = _peak_delays(beam, config, settings)
     return delays - delays[0]
 
 
-def _gains(spectra: Spectra, weights: Power, config: Stft) -> Real:
+def _gains(spectra: Spectra, weights: Power, config: Stft, settings: Settings) -> Real:
     """(freq, mic) level of each microphone relative to the first, smooth over frequency, under `weights` (freq, frame).
 
     Where the weights offer little, it tends to the broadband level, and that in turn to one.
     """
     level = np.einsum("kmm->km", weighted_covariance(spectra, weights)).real * weights.sum(axis=1, keepdims=True)
-    level = across_bins(level, round(GAIN_REACH_HZ / config.freqs[1])) + 0.1 * level.mean(axis=0) + 1e-6
+    level = across_bins(level, round(settings.gain_reach_hz / config.freqs[1])) + 0.1 * level.mean(axis=0) + 1e-6
     return np.sqrt(level / level[:, :1])

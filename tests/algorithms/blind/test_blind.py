@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose
 
 import revcomp
 from revcomp import enhance
-from revcomp.algorithms.blind import Enhancer, beamformer, enhancer, later_stages, wpe
+from revcomp.algorithms.blind import Enhancer, Settings, beamformer, later_stages, wpe
 from revcomp.algorithms.blind.channels import find_tracks
 from revcomp.algorithms.blind.talkers import Talkers
 from revcomp.lab import corpus, measures
@@ -124,12 +124,11 @@ def test_the_suppression_can_be_limited():
 
 
 @pytest.mark.parametrize("method", ["auto", "ml_bench"])
-def test_blocks_leave_no_seam(method, monkeypatch):
+def test_blocks_leave_no_seam(method):
     """Around each cross-fade, the error against the direct sound is no larger than without blocks."""
     signal, direct = np.tile(scene().signal, 3), np.tile(scene().direct[0], 3)
     whole = enhance(signal, RATE, method)
-    monkeypatch.setattr(enhancer, "BLOCK_S", 7.0)
-    blocks = enhance(signal, RATE, method)
+    blocks = enhance(signal, RATE, method, settings=Settings(block_s=7.0))
     seam = slice(round(5.5 * RATE), round(6.5 * RATE))
     errors = [(output * (direct @ output) / (output @ output) - direct)[seam] for output in (whole, blocks)]
     assert errors[1].std() < 1.12 * errors[0].std()  # 1 dB
@@ -144,7 +143,7 @@ def test_no_block_grows_with_the_recording():
         return np.zeros((1, stop - start))
 
     assert sum(map(len, Enhancer(1, 600 * RATE + 7, RATE).run(read))) == 600 * RATE + 7
-    assert max(sizes) <= enhancer.BLOCK_S * RATE
+    assert max(sizes) <= Settings().block_s * RATE
 
 
 @pytest.mark.parametrize("gain", [1e-4, 3e4])
@@ -179,7 +178,7 @@ def test_the_speech_survives_the_death_of_the_reference(mics, start_s, hiss, rem
 def test_knocks_on_one_microphone_do_not_count_against_the_others():
     signal = scene().signal.copy()
     signal[2, ::5000] += 3
-    assert find_tracks(signal, RATE, range(4))[1] == []
+    assert find_tracks(signal, RATE, range(4), Settings())[1] == []
 
 
 def test_digital_silence_stays_silent_and_spoils_nothing():

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 from scipy.signal import fftconvolve
 
 import revcomp
-from revcomp.algorithms.blind import Enhancer, enhancer
+from revcomp.algorithms.blind import Enhancer, Settings
 from revcomp.lab import corpus, measures
 from revcomp.lab.rooms import simulated_room
 from revcomp.lab.scenes import speech_scene
@@ -88,10 +88,11 @@ def test_one_word_of_the_other_party_stays():
 
 
 @pytest.mark.parametrize("bleed", [0, 0.2])
-def test_a_talker_who_has_a_block_to_themselves_keeps_their_level(bleed, monkeypatch):
-    monkeypatch.setattr(enhancer, "BLOCK_S", 5.0)
+def test_a_talker_who_has_a_block_to_themselves_keeps_their_level(bleed):
     her, him = np.concatenate([voice(1), 0 * TIME]), np.concatenate([0 * TIME, voice(2)])
-    output, _ = clean(np.stack([her + bleed * him, him + bleed * her]) + hiss(2, 2 * LENGTH))
+    output, _ = clean(
+        np.stack([her + bleed * him, him + bleed * her]) + hiss(2, 2 * LENGTH), settings=Settings(block_s=5.0)
+    )
     assert abs(change_db(output, her) - change_db(output, him)) < 1.5
 
 
