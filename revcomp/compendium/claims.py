@@ -8,8 +8,10 @@ are differences within a trial, so they are paired. The interval is Student's, a
 - A claim is `reproduced` if every room holds, `not reproduced` if some room fails and none holds, and else
   `inconclusive`. Rooms are never pooled: three are too few to stand for rooms in general.
 - A verdict that changes with a choice that the paper leaves open is `inconclusive`, and names the choice.
+- A run that lacks an estimator or a condition of the rule is `inconclusive`. A misspelt name in a rule is an error.
 """
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
 from typing import Any, Literal
@@ -17,6 +19,9 @@ from typing import Any, Literal
 import numpy as np
 import scipy.stats
 import xarray as xr
+
+from ..algorithms.estimators import ESTIMATORS
+from ..lab.methods import ORACLES
 
 Verdict = Literal["reproduced", "not reproduced", "inconclusive"]
 Paper = Literal["braun2018", "schmid2012"]
@@ -79,7 +84,9 @@ class Checker:
         """Check that `quantity`, over (trial, ...) and described by `rule`, lies between `above` and `below`."""
         samples = _samples(quantity, self.results)
         verdict, value, interval, detail = _judge(samples, above, below)
-        if value is not None:
+        if value is None:
+            _refuse_typos(id, quantity, self.results)
+        else:
             others = {
                 name: _judge(_samples(quantity, data, samples), above, below)[0]
                 for name, data in self.alternatives.items()
@@ -91,6 +98,17 @@ class Checker:
         bounds = [f"{word} {bound:g}" for word, bound in (("above", above), ("below", below)) if np.isfinite(bound)]
         rule = f"{rule}: {' and '.join(bounds)} {unit}".strip()
         self.claims.append(Claim(id, self.paper, statement, rule, verdict, value, interval, unit, detail))
+
+
+def _refuse_typos(id: str, quantity: Quantity, results: xr.Dataset) -> None:
+    """With a row for every estimator that exists, all that a sound rule can fail to find is a condition."""
+    if "estimator" in results.dims:
+        results = results.reindex(estimator=list(dict.fromkeys([*results.estimator.values, *ESTIMATORS, *ORACLES])))
+    try:
+        quantity(results)
+    except KeyError as error:
+        if not re.search("found in index '(?!estimator'|rival')|there is no condition", str(error)):
+            raise ValueError(f"the rule of the claim {id} names something that does not exist: {error}") from error
 
 
 def _samples(quantity: Quantity, data: Alternative, base: Any = None) -> xr.DataArray:

@@ -59,9 +59,35 @@ def test_a_probe_without_a_value_flips_nothing():
     assert checked(results, {"a choice": (gappy, gappy)}).verdict == "reproduced"
 
 
-def test_a_missing_condition_is_no_verdict():
-    claim = checked(dataset([[1]]), quantity=lambda r: r.x.sel(room="room 3"))
+@pytest.mark.parametrize(
+    "quantity",
+    [
+        lambda r: r.x.sel(room="room 3"),
+        lambda r: r.x.sel(estimator=["a", "psd_ls"]),
+        lambda r: r.x.drop_sel(estimator="oracle"),
+        lambda r: r.x.rename(estimator="rival").sel(rival="ctf"),
+    ],
+)
+def test_a_missing_condition_or_estimator_is_no_verdict(quantity):
+    claim = checked(dataset([[1]]), quantity=quantity)
     assert (claim.verdict, claim.value) == ("inconclusive", None)
+
+
+@pytest.mark.parametrize(
+    "quantity",
+    [
+        lambda r: r["y"],
+        lambda r: r[["x", "y"]].x,
+        lambda r: r.x.sel(rom="room 0"),
+        lambda r: r.x.sel(estimator="psdls"),
+        lambda r: r.x.sel(estimator=["psd_ls", "lrvs"]),
+        lambda r: r.x.drop_sel(estimator="orcale"),
+        lambda r: r.x * {"step": 1}["stpe"],
+    ],
+)
+def test_a_typo_in_a_rule_is_an_error(quantity):
+    with pytest.raises(ValueError, match="the claim id names something that does not exist"):
+        checked(dataset([[1]]), quantity=quantity)
 
 
 def test_the_leaderboard_pairs_its_comparisons_and_names_ties():
