@@ -16,6 +16,7 @@ from matplotlib.image import AxesImage
 from matplotlib.lines import Line2D
 
 from ...algorithms.estimators import INFO
+from ...lab.measures import pesq_available
 
 STYLE = Path(__file__).with_name("revcomp.mplstyle")
 COLUMN_WIDTH_IN = 3.5
@@ -127,10 +128,13 @@ def points(ax: Axes, x: xr.DataArray, y: xr.DataArray, **options: Any) -> Axes:
 
 
 def rows(ax: Axes, values: xr.DataArray, margin: xr.DataArray | None = None, shift: float = 0, **options: Any) -> Axes:
-    """A labelled row for each estimator, with a marker at `values` (estimator,) and a bar of ± `margin`."""
+    """A labelled row for each estimator, with a marker at `values` (estimator,) and a bar of ± `margin`.
+
+    A `margin` over (side, estimator) gives the bar's two lengths, below and above.
+    """
     names = _names(values)
     for row, name in enumerate(names):
-        bar = None if margin is None else float(margin.sel(estimator=name))
+        bar = None if margin is None else margin.sel(estimator=[name]).values
         ax.errorbar(float(values.sel(estimator=name)), row + shift, xerr=bar, elinewidth=1, **{**look(name), **options})
     ax.set_yticks(range(len(names)), [plain(label(name)) for name in names])
     ax.set_ylim(len(names) - 0.4, -0.6)
@@ -140,7 +144,7 @@ def rows(ax: Axes, values: xr.DataArray, margin: xr.DataArray | None = None, shi
 def gain_rows(ax: Axes, gains: xr.DataArray, margin: xr.DataArray, shift: float = 0, **options: Any) -> Axes:
     """`rows` for one of the GAINS. A panel that is empty for want of the PESQ package says so."""
     rows(ax, gains, margin, shift, **options).set_xlabel(GAINS[str(gains.name)])
-    if gains.name == "delta_pesq" and gains.isnull().all():
+    if gains.name == "delta_pesq" and gains.isnull().all() and not pesq_available():
         unavailable(ax, "not measured: PESQ needs\nthe extra “pesq”")
     return ax
 

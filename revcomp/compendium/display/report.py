@@ -8,7 +8,7 @@ from pathlib import Path
 from ..batch import records
 from ..batch.records import VERDICTS, Record
 from . import tables
-from .pages import TEMPLATES
+from .pages import TEMPLATES, relink
 
 PAPERS = {"braun2018": "Braun et al. (2018)", "schmid2012": "Schmid et al. (2012)"}
 
@@ -37,6 +37,9 @@ def write_report(folder: Path) -> Path:
         to_json=records.to_json,
     )
     records.write_text(folder / "index.html", page)
+    for record in everything:
+        if (name := f"notebooks/{record.name}.html") in record.files and (folder / name).is_file():
+            relink(folder / name)
     return folder / "index.html"
 
 

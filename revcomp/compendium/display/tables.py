@@ -4,12 +4,17 @@ import html
 import math
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+import zlib
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
+from pandas.io.formats.style import Styler
 
 PREVIEW = "Preview from the quick profile: not for publication."
+
+Rows = Sequence[Sequence[str]]
+Cells = Collection[tuple[int, str]]  # each as the number of its row and the heading of its column
 
 _LATEX = {character: "\\" + character for character in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
@@ -17,9 +22,10 @@ _LATEX = {character: "\\" + character for character in "&%$#_{}"} | {
     "^": r"\textasciicircum{}",
     "[": "{[}",
     "*": "{*}",
-    "\n": " ",
+    **dict.fromkeys("\n\r\t\N{NO-BREAK SPACE}", " "),
     **{character: f"${character}$" for character in "<>|"},
     **{"−": "$-$", "±": r"$\pm$", "×": r"$\times$", "≤": r"$\le$", "≥": r"$\ge$", "≈": r"$\approx$"},
+    **{"²": "$^2$", "·": r"$\cdot$", "µ": r"$\mu$"},
     **{"↑": r"$\uparrow$", "↓": r"$\downarrow$", "→": r"$\to$", "–": "--", "°": r"$^\circ$", "∞": r"$\infty$"},
 }
 
@@ -59,32 +65,22 @@ def claim_value(claim: Mapping[str, Any]) -> str:
     return " ".join(filter(None, [cell_text(claim.get("value")), interval, unit]))
 
 
-def to_html(columns: Sequence[str], rows: Sequence[Sequence[str]], caption: str = "") -> str:
-    sides = [{"l": "left", "r": "right"}[side] for side in alignment(columns, rows)]
-
-    def line(tag: str, cells: Sequence[str]) -> str:
-        pairs = zip(cells, sides, strict=True)
-        return "".join(f'<{tag} style="text-align:{side}">{html.escape(cell)}</{tag}>' for cell, side in pairs)
-
-    body = "\n".join(f"<tr>{line('td', row)}</tr>" for row in rows)
-    table = f"<table>\n<thead><tr>{line('th', columns)}</tr></thead>\n<tbody>\n{body}\n</tbody>\n</table>"
-    return plain_html(table + (f"\n<p><em>{html.escape(caption)}</em></p>" if caption else ""))
+def to_html(columns: Sequence[str], rows: Rows, caption: str = "", *, bold: Cells = ()) -> str:
+    table = _html(_styler(columns, rows, html.escape, bold), alignment(columns, rows))
+    return plain_html(table + (f"<p><em>{html.escape(caption)}</em></p>" if caption else ""))
 
 
 def claims_to_html(claims: Sequence[Mapping[str, Any]]) -> str:
+    """Two columns, the verdict first, so that a phone shows all of it."""
     marks = {"reproduced": "✓", "not reproduced": "✗", "inconclusive": "?"}
+    verdict = "<b>{mark}&nbsp;{verdict}</b><br><small>{value}</small>"
+    statement = "{statement}<br><small><em>Rule:</em> {rule}<br>{detail} <code>{id}</code></small>"
     rows = []
     for claim in claims:
         text = {key: html.escape(str(claim.get(key) or "")) for key in ("id", "statement", "rule", "detail", "verdict")}
-        cells = [
-            text["id"],
-            f"{text['statement']}<br><small><em>Rule:</em> {text['rule']}<br>{text['detail']}</small>",
-            html.escape(claim_value(claim)),
-            f"<b>{marks[claim['verdict']]} {text['verdict']}</b>".replace(" ", "&nbsp;"),
-        ]
-        rows.append("<tr>" + "".join(f'<td style="text-align:left">{cell}</td>' for cell in cells) + "</tr>")
-    head = "".join(f'<th style="text-align:left">{h}</th>' for h in ("", "claim", "value [interval]", "verdict"))
-    return plain_html("\n".join([f"<table>\n<thead><tr>{head}</tr></thead>\n<tbody>", *rows, "</tbody>\n</table>"]))
+        text |= {"mark": marks[claim["verdict"]], "value": html.escape(claim_value(claim))}
+        rows.append([verdict.format(**text), statement.format(**text)])
+    return plain_html(_html(_styler(["verdict, value [interval]", "claim"], rows, str), "ll"))
 
 
 def plain_html(content: str) -> str:
@@ -92,12 +88,18 @@ def plain_html(content: str) -> str:
     return f'<div class="tex2jax_ignore mathjax_ignore">\n{content}\n</div>'
 
 
-def to_latex(columns: Sequence[str], rows: Sequence[Sequence[str]], caption: str = "") -> str:
-    head, *body = (" & ".join(map(_latex, cells)) + r" \\" for cells in (columns, *rows))
-    lines = [r"% Needs \usepackage{booktabs}.", r"\begin{table}", r"\centering"]
-    lines += [rf"\caption{{{_latex(caption)}}}"] if caption else []
-    lines += [rf"\begin{{tabular}}{{{alignment(columns, rows)}}}", r"\toprule", head, r"\midrule", *body]
-    return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", r"\end{table}"])
+def to_latex(columns: Sequence[str], rows: Rows, caption: str = "", *, label: str = "", bold: Cells = ()) -> str:
+    """A `table` environment. `label` is its key for `\\ref`; signs that a key cannot hold become hyphens."""
+    table = _styler(columns, rows, _latex, bold).to_latex(
+        column_format=alignment(columns, rows),
+        environment="table",
+        position_float="centering",
+        caption=_latex(caption) or None,
+        label=re.sub(r"[^A-Za-z0-9_:.-]", "-", label) or None,
+        hrules=True,
+        convert_css=True,
+    )
+    return "% Needs \\usepackage{booktabs} and \\usepackage[T1]{fontenc}.\n" + table.rstrip()
 
 
 def to_csv(frame: pd.DataFrame, profile: str) -> str:
@@ -107,12 +109,29 @@ def to_csv(frame: pd.DataFrame, profile: str) -> str:
     return frame.to_csv(index=False, lineterminator="\n")
 
 
-def alignment(columns: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+def alignment(columns: Sequence[str], rows: Rows) -> str:
     """For each column, "r" if it holds numbers and "l" otherwise."""
     numeric = (
         all(re.match(r"[-+−]?(\d[^a-zA-Z]*(e[-+]\d+)?|inf)$|–?$", row[i]) for row in rows) for i in range(len(columns))
     )
     return "".join("r" if right else "l" for right in numeric)
+
+
+def _styler(columns: Sequence[str], rows: Rows, escape: Callable[[str], str], bold: Cells = ()) -> Styler:
+    """Its columns go by their numbers, since headings may repeat. Equal tables get equal ids."""
+    frame = pd.DataFrame(list(rows), columns=range(len(columns)))
+    styler = Styler(frame, uuid=f"{zlib.crc32(repr((columns, rows)).encode()):x}", cell_ids=False)
+    for row, heading in bold:
+        styler.set_properties((row, columns.index(heading)), **{"font-weight": "bold"})
+    return styler.hide().format(escape).format_index(lambda column: escape(columns[column]), axis="columns")
+
+
+def _html(styler: Styler, sides: str) -> str:
+    styles: Any = [
+        {"selector": f".col{column}", "props": f"text-align: {'right' if side == 'r' else 'left'}"}
+        for column, side in enumerate(sides)
+    ]
+    return styler.set_table_styles(styles).to_html()
 
 
 def _latex(text: str) -> str:
@@ -121,9 +140,13 @@ def _latex(text: str) -> str:
         if greek and character in "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ":
             letter = greek[2].lower().replace("lamda", "lambda")
             return f"$\\{letter if greek[1] == 'SMALL' else letter.title()}$"
-        return _LATEX.get(character, character)
+        if character in _LATEX or re.match("[ -~À-ĥĨ-ķĹ-ľŁ-ňŊ-ťŨ-ž‘’“”—…]", character):
+            return _LATEX.get(character, character)
+        # pdfLaTeX stops at a character that it lacks, so it gets the number. XeLaTeX and LuaLaTeX get the character.
+        shown = character if character.isprintable() else " "
+        return rf"\ifdefined\Umathcode {shown}\else {{[}}U+{ord(character):04X}]\fi{{}}"
 
-    return "".join(map(escape, re.sub(r"(?<![\w-])-(?=\d)", "−", text)))
+    return "".join(map(escape, re.sub(r"(?<![\w-])-(?=\d)", "−", unicodedata.normalize("NFC", text))))
 
 
 def _spreadsheet_text(value: Any) -> Any:
