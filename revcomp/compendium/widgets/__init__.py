@@ -2,7 +2,7 @@
 
 from .bench import BenchPanel
 from .browser import SweepBrowser
-from .picture import show
+from .panel import show
 from .room import RoomPanel
 from .stationary import StationaryPanel
 

@@ -18,11 +18,11 @@ from ..display import media, plots
 from ..labelled import with_units
 from ..run import seeded_rng
 from .command import command
-from .controls import look, slider
-from .panel import Panel, View, figures
+from .controls import lined_up, slider, t60_slider
+from .panel import Panel, View, score_text
 
 TRANSITIONS = (0.9, 0.97, 0.99, 0.997, 0.999, 0.9997, 0.9999, 1.0)
-DURATION_S, HEARD_S, SEEN_S, SEGMENT_S = 16, 5, 2, 2  # the last HEARD_S are played, and the last SEEN_S drawn
+DURATION_S, PLAYED_S, DRAWN_S, SEGMENT_S = 16, 5, 2, 2  # what is played and drawn is the end
 _LABELS = {"microphone": "Microphone", "beamformer": "Ideal beamformer", "ml_bench": "ML-BENCH"}
 _SEGMENT_ENDS = np.arange(SEGMENT_S, DURATION_S + 1)
 
@@ -36,13 +36,13 @@ class BenchPanel(Panel):
     def __init__(self, *, seed: int = 0, **settings: Any) -> None:
         self.seed = seed
         controls = {
-            "t60": slider("T60 (s)", 0.4, 0.1, 1.0, 0.05, "Reverberation time by Sabine's formula"),
+            "t60": t60_slider(0.4),
             "n_mics": slider("Microphones", 10, 2, 10, 1, "Those of the line that are nearest to the talker"),
             "transition": widgets.SelectionSlider(
                 options=[(f"{value:g}", value) for value in TRANSITIONS],
                 value=0.9997,
                 continuous_update=False,
-                **look("Transition A", "How much of the channels is kept from one frame to the next, Eq. (15)"),
+                **lined_up("Transition A", "How much of the channels is kept from one frame to the next, Eq. (15)"),
             ),
         }
         super().__init__(controls, settings)
@@ -62,10 +62,10 @@ class BenchPanel(Panel):
         self._images = {}
         for column, (name, label) in enumerate(_LABELS.items()):
             ax = self.figure.add_subplot(grid[1, column])
-            image = plots.time_frequency(ax, [[0]], SEEN_S, RATE / 2, interpolation="nearest", vmin=-30, vmax=30)
-            image.set_extent((DURATION_S - SEEN_S, DURATION_S, 0, RATE / 2000))
+            image = plots.time_frequency(ax, [[0]], DRAWN_S, RATE / 2, interpolation="nearest", vmin=-30, vmax=30)
+            image.set_extent((DURATION_S - DRAWN_S, DURATION_S, 0, RATE / 2000))
             ax.set(title=label, xlabel="time (s)", ylabel="" if column else "frequency (kHz)", yticks=range(0, 9, 2))
-            ax.set_xticks(range(DURATION_S - SEEN_S, DURATION_S + 1))
+            ax.set_xticks(range(DURATION_S - DRAWN_S, DURATION_S + 1))
             ax.tick_params(labelleft=not column)
             self._images[name] = image
 
@@ -84,17 +84,16 @@ class BenchPanel(Panel):
             curve.set_data(_SEGMENT_ENDS, fall.sel(signal=name))
         self._course.set_ylim(np.floor(float(fall.min())) - 0.2, max(np.ceil(float(fall.max())), 3) + 0.2)
         for name, signal in signals.items():
-            power = np.abs(stft(signal[-SEEN_S * RATE :], Stft(RATE, 512, 128, 512))) ** 2
+            power = np.abs(stft(signal[-DRAWN_S * RATE :], Stft(RATE, 512, 128, 512))) ** 2
             self._images[name].set_data(10 * np.log10(np.maximum(power / power.mean(), 1e-12)) + 10)
 
         scores = {}
         for key, label, digits in (("sd_db", "SD (dB) ↓", 1), ("stoi", "STOI ↑", 2)):
             before, *after = results[key].values
             for name, value in zip(("beamformer", "ML-BENCH"), after, strict=True):
-                scores[f"{label} {name}"] = figures(before, value, digits=digits)
-        sounds = {_LABELS[name]: media.mp3(signal[-HEARD_S * RATE :], RATE) for name, signal in signals.items()}
-        batch = settings | ({"seed": self.seed} if self.seed else {})
-        return View(results, command("reproduce", "06", batch), scores, sounds)
+                scores[f"{label} {name}"] = score_text(before, value, digits=digits)
+        sounds = {_LABELS[name]: media.mp3(signal[-PLAYED_S * RATE :], RATE) for name, signal in signals.items()}
+        return View(results, command("reproduce", "06", settings | {"seed": self.seed}), scores, sounds)
 
 
 @lru_cache(maxsize=2)

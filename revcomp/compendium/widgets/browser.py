@@ -2,6 +2,7 @@
 
 import json
 import os
+import textwrap
 from collections import defaultdict
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,7 @@ from .. import results
 from ..batch import notebooks
 from ..display import plots
 from .command import command
-from .controls import look, menu
+from .controls import lined_up, menu
 from .panel import Panel, View
 
 MEAN = "(mean)"
@@ -33,13 +34,14 @@ class SweepBrowser(Panel):
     """
 
     title = "Sweep browser"
+    height_in = 4.4
 
     def __init__(self, file: str | Path | None = None, **settings: Any) -> None:
         self._data, self._version = xr.Dataset(), ("", 0, 0)
         self._pickers: dict[str, Any] = {}
         controls = {
             "found": menu("Sweeps here", [], "Each sweep.nc in this folder and up to three levels below, newest first"),
-            "file": widgets.Text(placeholder="runs/quick/sweep.nc", continuous_update=False, **look("File")),
+            "file": widgets.Text(placeholder="runs/quick/sweep.nc", continuous_update=False, **lined_up("File")),
             "variable": menu("Variable", []),
             "x": menu("Along", []),
             "lines": menu("A line for each", []),
@@ -71,7 +73,9 @@ class SweepBrowser(Panel):
         several = [dim for dim in others if 1 < data.sizes[dim] <= MAX_LEGEND and dim != "trial"]
         lines = self._offer("lines", [*others, NONE], "estimator" if "estimator" in several else [*several, NONE][0])
         pickers = {dim: self._picker(dim) for dim in others if dim != lines and data.sizes[dim] > 1}
-        self._show_controls({f"{dim}_" if dim in _FIXED else dim: picker for dim, picker in pickers.items()})
+        self.controls = {name: self.controls[name] for name in _FIXED}
+        self.controls |= {f"{dim}_" if dim in _FIXED else dim: picker for dim, picker in pickers.items()}
+        self.arrange()
 
         shown = data.astype(float)
         for dim in set(others) - {lines}:
@@ -81,7 +85,7 @@ class SweepBrowser(Panel):
         where = [f"mean over {dim}" if p.value == MEAN else f"{dim} = {p.value}" for dim, p in pickers.items()]
         self.figure.clear()
         self.figure.set_layout_engine("constrained")
-        _draw(self.figure.subplots(), shown, x, lines, ", ".join(where))
+        _draw(self.figure.subplots(), shown, x, lines, where)
         return View(shown.to_dataset(), rerun_command(self._data, path), notice=notice)
 
     def _open(self, settings: dict[str, Any]) -> Path:
@@ -129,16 +133,14 @@ class SweepBrowser(Panel):
             options = [*_labels(self._data[dim]), MEAN]
             value = MEAN if dim in ("trial", "speaker") else options[0]
             if self._data[dim].dtype.kind in "iuf":
-                picker = widgets.SelectionSlider(options=options, value=value, **look(dim, _titled(self._data[dim])))
+                picker = widgets.SelectionSlider(
+                    options=options, value=value, **lined_up(dim, _titled(self._data[dim]))
+                )
             else:
                 picker = menu(dim, options, value=value)
             picker.observe(self.refresh, "value")
             self._pickers[dim] = picker
         return self._pickers[dim]
-
-    def _show_controls(self, pickers: dict[str, Any]) -> None:
-        self.controls = {name: self.controls[name] for name in _FIXED} | pickers
-        self.arrange()
 
 
 def find_sweeps() -> list[str]:
@@ -180,7 +182,7 @@ def rerun_command(dataset: xr.Dataset, path: Path) -> str:
     return command("reproduce", name, changed, *options)
 
 
-def _draw(ax: Axes, values: xr.DataArray, x: str, lines: str, title: str) -> None:
+def _draw(ax: Axes, values: xr.DataArray, x: str, lines: str, where: list[str]) -> None:
     """Draw `values` (x, lines), where either may be NONE. Lines join numbers only, and break at a failed point."""
     values = values.expand_dims([NONE] if x == NONE else [])
     numeric = x != NONE and values[x].dtype.kind in "iuf"
@@ -219,8 +221,9 @@ def _draw(ax: Axes, values: xr.DataArray, x: str, lines: str, title: str) -> Non
     if lines != NONE:
         listed = ax.lines[:: -(-len(names) // MAX_LEGEND)]
         texts = [_short(str(line.get_label())) for line in listed]
-        ax.figure.legend(listed, texts, loc="outside right upper", title=plots.plain(_titled(values[lines])))
-    ax.set_title(_short(title, 80))
+        ax.legend(listed, texts, loc="upper left", bbox_to_anchor=(1, 1), title=_short(_titled(values[lines])))
+    phrases = ", ".join(_short(phrase).replace(" ", "\N{NO-BREAK SPACE}") for phrase in where)
+    ax.set_title(textwrap.fill(phrases, 60, break_on_hyphens=False))
     ax.set(xlabel="" if x == NONE else plots.plain(_titled(values[x])), ylabel=plots.plain(_titled(values)))
 
 
@@ -236,5 +239,5 @@ def _titled(data: xr.DataArray) -> str:
     return str(data.name) if units == "1" else f"{data.name} ({units})"
 
 
-def _short(text: str, length: int = 30) -> str:
+def _short(text: str, length: int = 44) -> str:
     return plots.plain(text if len(text) <= length else f"{text[: length // 2]}…{text[1 - length // 2 :]}")

@@ -7,12 +7,12 @@ import ipywidgets as widgets
 import traitlets
 
 
-def look(label: str, hint: str = "") -> dict[str, Any]:
+def lined_up(label: str, hint: str = "") -> dict[str, Any]:
     """Keywords that line a control up with the others. `hint` appears under the pointer."""
     return {
         "description": label,
         "tooltip": hint or label,
-        "style": {"description_width": "98px"},
+        "style": {"description_width": "112px"},
         "layout": {"width": "auto"},
     }
 
@@ -20,11 +20,16 @@ def look(label: str, hint: str = "") -> dict[str, Any]:
 def slider(label: str, value: float, low: float, high: float, step: float, hint: str, *, live: bool = False) -> Any:
     """A slider, of whole numbers if `step` is an int. A `live` one reports while it is dragged, others on release."""
     kind = widgets.IntSlider if isinstance(step, int) else widgets.FloatSlider
-    return kind(value=value, min=low, max=high, step=step, continuous_update=live, **look(label, hint))
+    return kind(value=value, min=low, max=high, step=step, continuous_update=live, **lined_up(label, hint))
+
+
+def t60_slider(value: float) -> Any:
+    """From the first step that the panels' rooms can have: fully absorbing walls give 0.13 and 0.14 s."""
+    return slider("T60 (s)", value, 0.15, 1.0, 0.05, "Reverberation time by Sabine's formula")
 
 
 def menu(label: str, options: Iterable[Any], hint: str = "", **more: Any) -> widgets.Dropdown:
-    return widgets.Dropdown(options=list(options), **look(label, hint), **more)
+    return widgets.Dropdown(options=list(options), **lined_up(label, hint), **more)
 
 
 class Checklist(widgets.GridBox, widgets.ValueWidget):

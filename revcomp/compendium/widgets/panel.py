@@ -1,5 +1,6 @@
 """What all panels share: controls beside a figure, scores, players, the batch command, and messages."""
 
+import base64
 import html
 import io
 import math
@@ -13,12 +14,13 @@ from typing import Any
 import ipywidgets as widgets
 import matplotlib.style
 import xarray as xr
+from IPython.display import display
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
-from PIL import Image
 
 from ..batch.parameters import require_known
-from ..display import plots
+from ..display import media, plots
+from ..run import Run
 from .controls import assign
 
 DPI = 150
@@ -68,7 +70,7 @@ class Panel:
         self.error = ""
         self._held = False
         self._lay_out()
-        with styled():
+        with _styled():
             self.figure = Figure((WIDTH_IN, self.height_in), DPI)
             self.figure.set_layout_engine("none")
             self._canvas = FigureCanvasAgg(self.figure)
@@ -120,9 +122,11 @@ class Panel:
             self.say("Computing…")
             self.widget.add_class("revcomp-busy")
             try:
-                with self._holding(), styled():
+                with self._holding(), _styled():
                     view = self.compute(self.settings)
-                    self.image.value = self._png()
+                    png = io.BytesIO()
+                    self._canvas.print_png(png, pil_kwargs={"compress_level": 1})
+                    self.image.value = png.getvalue()
                 self._present(view, "")
             except (ValueError, OSError) as error:
                 self._present(None, str(error))
@@ -169,13 +173,6 @@ class Panel:
         results = widgets.VBox([self.status, self.message, self._shown.add_class("revcomp-view")])
         self.widget = widgets.Box([self._column, results.add_class("revcomp-results")]).add_class("revcomp-panel")
 
-    def _png(self) -> bytes:
-        self._canvas.draw()
-        png = io.BytesIO()
-        pixels = Image.frombuffer("RGBA", self._canvas.get_width_height(), self._canvas.buffer_rgba())
-        pixels.convert("RGB").save(png, "png", compress_level=1)
-        return png.getvalue()
-
     def _present(self, view: View | None, error: str) -> None:
         self.view, self.error = view, error
         kind, text = ("notice", view.notice) if view else ("error", error)
@@ -194,13 +191,26 @@ class Panel:
             self.players[label].value = sound
 
 
+def show(panel: Panel, run: Run, name: str, caption: str) -> None:
+    """Save the panel's figure as a figure of the run, and display the panel. One that shows an error raises it.
+
+    Both go into one output, of which JupyterLab shows the live panel, and a viewer without a kernel the figure.
+    """
+    if panel.view is None:
+        raise ValueError(panel.error)
+    with _styled():
+        run.figure(panel.figure, name, caption, show=False)
+    png = base64.b64encode(media.shrink((run.dir / "figures" / f"{name}.png").read_bytes())).decode()
+    display({**panel._repr_mimebundle_(), "image/png": png, "text/plain": f"Figure {name}"}, raw=True)
+
+
 @contextmanager
-def styled() -> Iterator[None]:
+def _styled() -> Iterator[None]:
     """Draw in the compendium's style, and leave the user's own as it is."""
     with _DRAWING, matplotlib.style.context(plots.STYLE):
         yield
 
 
-def figures(*values: float, digits: int = 2) -> str:
+def score_text(*values: float, digits: int = 2) -> str:
     """A score, or scores before and after, for readers."""
     return " → ".join("n/a" if math.isnan(value) else f"{value:.{digits}f}".replace("-", "−") for value in values)

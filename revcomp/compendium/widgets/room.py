@@ -23,8 +23,8 @@ from ..labelled import with_units
 from ..run import seeded_rng
 from ..study import QUICK_SPEAKERS, TEMPORAL
 from .command import command
-from .controls import look, menu, slider
-from .panel import Panel, View, figures
+from .controls import lined_up, menu, slider, t60_slider
+from .panel import Panel, View, score_text
 
 DURATION_S = 3.0
 _RATE = BRAUN_STFT.rate
@@ -46,19 +46,18 @@ class RoomPanel(Panel):
     """The oracle and the estimated PSD, the error of each bin, scores and sound. Keywords set the controls."""
 
     title = "Room"
-    height_in = 3.7
 
     def __init__(self, *, seed: int = 0, **settings: Any) -> None:
         self.seed = seed
         controls = {
-            "t60": slider("T60 (s)", 0.6, 0.1, 1.0, 0.05, "Reverberation time by Sabine's formula"),
+            "t60": t60_slider(0.6),
             "distance_m": slider("Distance (m)", 2.0, 0.3, 4.0, 0.1, "From the talker to the array"),
             "rsnr_db": slider("RSNR (dB)", 15, -10, 40, 1, "Reverberant speech over noise"),
             "noise": menu("Noise", [("pink, independent", "pink"), ("pink, diffuse", "diffuse")]),
             "speaker": menu("Speaker", _speech()),
             "estimator": menu("Estimator", [(plots.label(name), name) for name in INFO], value="psd_ls"),
             "compensate": widgets.Checkbox(
-                indent=False, **look("Bias compensation", "Eq. (60) with the paper's a and b; not for LRSV and CTF")
+                indent=False, **lined_up("Bias compensation", "Eq. (60) with the paper's a and b; not for LRSV and CTF")
             ),
         }
         super().__init__(controls, settings)
@@ -105,17 +104,18 @@ class RoomPanel(Panel):
         self._axes[1].set_title(plots.label(name) + (", comp." if compensate else ""))
 
         scores = {
-            "DRR (dB)": figures(scene.room.drr_db, digits=1),
-            "Error (dB)": figures(after["mean_db"], digits=1),
-            "IR (dB) ↑": figures(after["ir_db"], digits=1),
-            "SDI ↓": figures(after["sdi"]),
-            **{label: figures(before[key], after[key]) for key, label in _MEASURES.items()},
+            "DRR (dB)": score_text(scene.room.drr_db, digits=1),
+            "Error (dB)": score_text(after["mean_db"], digits=1),
+            "IR (dB) ↑": score_text(after["ir_db"], digits=1),
+            "SDI ↓": score_text(after["sdi"]),
+            **{label: score_text(before[key], after[key]) for key, label in _MEASURES.items()},
         }
         numbers = after | {f"input_{key}": value for key, value in before.items()} | {"drr_db": scene.room.drr_db}
-        batch = {key: settings[key] for key in ("t60", "distance_m", "rsnr_db", "noise")} | {"estimators": name}
+        batch = {key: settings[key] for key in ("t60", "distance_m", "rsnr_db", "noise")}
+        batch |= {"estimators": name, "n_speakers": list(_speech()).index(case.speaker) + 1, "seed": self.seed}
         return View(
             with_units(xr.Dataset(numbers)),
-            command("reproduce", "05" if compensate else "04", batch | ({"seed": self.seed} if self.seed else {})),
+            command("reproduce", "05" if compensate else "04", batch),
             scores,
             {"Before": sounds[0], "After": media.mp3(output, _RATE), "Direct sound alone": sounds[1]},
         )
@@ -129,7 +129,9 @@ def _speech() -> dict[str, Real]:
 
 @lru_cache(maxsize=2)
 def _scene(case: _Case) -> SpeechScene:
-    room, rng = _room(case.t60, case.distance_m), seeded_rng(case.seed, "room")
+    """With the noise that notebooks 04 and 05 draw for this room and speaker, so that the batch gives these numbers."""
+    distance = {0.5: "near", 2.0: "far"}.get(case.distance_m, f"{case.distance_m:g} m")
+    room, rng = _room(case.t60, case.distance_m), seeded_rng(case.seed, f"room, {distance}", case.speaker)
     return speech_scene(room, _speech()[case.speaker], rsnr_db=case.rsnr_db, noise=case.noise, rng=rng)
 
 

@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
-from matplotlib.collections import LineCollection
 
 from ...algorithms.arrays import Real
 from ...algorithms.estimators import INFO
@@ -60,16 +59,8 @@ class StationaryPanel(Panel):
         edges = {"left": 0.205, "right": 0.98, "bottom": 0.11, "top": 0.93, "wspace": 0.22}
         self._rows, self._bands = self.figure.subplots(1, 2, width_ratios=(1, 1.25), gridspec_kw=edges)
         self._rows.set(title="Mean and semi-deviations", xlabel="log error (dB)")
-        self._rows.axvline(0, color="0.35", lw=0.8)
         self._rows.grid(False, axis="y")
         self._bands.set(title="Mean log error (dB)", xlabel="frequency (kHz)", xlim=(0, 8), xticks=range(0, 9, 2))
-        self._bands.axhline(0, color="0.35", lw=0.8)
-        self._whiskers = LineCollection([], linewidths=1.3)
-        self._rows.add_collection(self._whiskers)
-        self._markers, self._curves = {}, {}
-        for rank, name in enumerate(INFO):
-            self._markers[name] = self._rows.plot([], [], **plots.look(name))[0]
-            self._curves[name] = self._bands.plot([], [], lw=1, markevery=(rank % 8, 8), **plots.look(name))[0]
 
     def compute(self, settings: dict[str, Any]) -> View:
         names, beta = settings["estimators"], settings["beta"]
@@ -79,30 +70,22 @@ class StationaryPanel(Panel):
         rows = [{"estimator": name, **_errors(field, name, beta)[settings["rule"]]} for name in names]
         results = collect([rows], ["estimator"], inner={"frequency_hz": _BAND_HZ})
         self._draw(results)
-        batch = {
-            "rsnr_db": field.rsnr_db,
-            "ddr_db": field.ddr_db,
-            "fixed_rsnr_db": field.rsnr_db,
-            "fixed_ddr_db": field.ddr_db,
-            **{name: settings[name] for name in ("doa_offset_deg", "n_mics", "radius_m", "beta", "estimators")},
-            "duration_s": DURATION_S,
-        }
-        return View(results, command("reproduce", "01", batch | ({"seed": self.seed} if self.seed else {})))
+        batch = {name: value for name, value in settings.items() if name != "rule"}  # the notebook draws every rule
+        batch |= {"fixed_rsnr_db": field.rsnr_db, "fixed_ddr_db": field.ddr_db}
+        batch |= {"duration_s": DURATION_S, "trials": 1, "seed": self.seed}
+        return View(results, command("reproduce", "01", batch))
 
     def _draw(self, results: xr.Dataset) -> None:
-        names, mean, bands = list(results.estimator.values), results.mean_db.values, results.band_mean_db.values
-        low, high = mean - results.lower_db.values, mean + results.upper_db.values
-        for name in INFO:
-            self._markers[name].set_visible(name in names)
-            self._curves[name].set_visible(name in names)
-        for row, name in enumerate(names):
-            self._markers[name].set_data([mean[row]], [row])
-            self._curves[name].set_data(_BAND_HZ / 1000, bands[row])
-        self._whiskers.set_segments([[(low[row], row), (high[row], row)] for row in range(len(names))])
-        self._whiskers.set_color([plots.look(name)["color"] for name in names])
-        self._rows.set_yticks(range(len(names)), [plots.label(name) for name in names])
-        self._rows.set(xlim=_limits(np.append(low, high)), ylim=(len(names) - 0.4, -0.6))
-        self._bands.set(ylim=_limits(bands))
+        for ax in (self._rows, self._bands):
+            for artist in (*ax.lines, *ax.collections):
+                artist.remove()
+            ax.containers.clear()
+        self._rows.axvline(0, color="0.35", lw=0.8)
+        plots.rows(self._rows, results.mean_db, xr.concat([results.lower_db, results.upper_db], "side"))
+        self._rows.set_xlim(_limits(np.append(results.mean_db - results.lower_db, results.mean_db + results.upper_db)))
+        self._bands.axhline(0, color="0.35", lw=0.8)
+        bands = results.band_mean_db.assign_coords(khz=results.frequency_hz / 1000)
+        plots.curves(self._bands, bands, "khz", markevery=0.25).set_ylim(_limits(bands.values))
 
 
 def _limits(errors_db: Real) -> tuple[float, float]:

@@ -125,5 +125,7 @@ def test_a_slider_of_each_panel_changes_its_figure(address, page):
     room = panel_of(page, "Room")
     expect(room.locator("audio").nth(1)).to_have_js_property("readyState", 4)  # decoded, and ready to play
     drag(page, room, "T60 (s)", 0)
-    expect(room.get_by_role("alert")).to_contain_text("too short")
-    expect(room.locator("img.revcomp-figure")).to_be_hidden()
+    expect(room.locator("code")).to_contain_text("-p t60 0.15 ")
+    expect(room.get_by_role("alert")).to_have_count(0)
+    labels = page.locator(".revcomp-controls .widget-label")
+    assert labels.evaluate_all("all => all.filter(e => e.scrollWidth > e.clientWidth).map(e => e.textContent)") == []

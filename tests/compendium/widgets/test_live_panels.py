@@ -12,8 +12,7 @@ from revcomp.algorithms.estimators import INFO
 from revcomp.compendium import results
 from revcomp.compendium.batch import runner
 from revcomp.compendium.run import seeded_rng
-from revcomp.compendium.widgets import BenchPanel, RoomPanel, StationaryPanel, room, stationary
-from revcomp.compendium.widgets.picture import picture
+from revcomp.compendium.widgets import BenchPanel, RoomPanel, StationaryPanel, room, show, stationary
 from revcomp.lab import corpus
 from revcomp.lab.evaluation import filter_scores, input_scores
 from revcomp.lab.methods import paper_method
@@ -49,9 +48,15 @@ def test_the_batch_of_the_field_gives_the_numbers_on_show(planned):
     assert job.folder.name == "explore"  # and so leaves runs/quick alone
 
     assert runner.run(job, cores=1).error is None
-    batch = results.load(job.folder / "data" / "01_stationary_diffuse.nc").sel(rule="positive", trial=0)
+    batch = results.load(job.folder / "data" / "01_stationary_diffuse.nc").sel(rule="positive", choice="ours")
     for name in ("mean_db", "lower_db", "upper_db"):
         np.testing.assert_allclose(batch[f"by_ddr_{name}"].squeeze(), panel.results[name], atol=1e-4)
+
+
+def test_the_field_draws_the_ticked_estimators_alone():
+    panel = small_field(estimators=list(INFO))
+    panel.set(estimators=["psd_ls"])
+    assert panel.image.value == small_field().image.value
 
 
 def test_every_estimator_can_be_ticked(planned):
@@ -66,12 +71,23 @@ def test_every_estimator_can_be_ticked(planned):
 
 
 @pytest.mark.parametrize("end", ["min", "max"])
-def test_the_ends_of_the_sliders_work_and_are_valid_in_a_batch(end, planned):
-    panel = small_field()
+@pytest.mark.parametrize("kind", [StationaryPanel, RoomPanel, BenchPanel])
+def test_the_ends_of_the_sliders_work_and_are_valid_in_a_batch(kind, end, planned):
+    panel = kind(**{} if kind is StationaryPanel else {"t60": 0.15})
     ends = {name: getattr(control, end) for name, control in panel.controls.items() if hasattr(control, end)}
     panel.set(**ends)
-    assert np.isfinite(panel.results.mean_db).all()
-    assert planned(panel.view.command).values["beta"] == ends["beta"]
+    assert np.isfinite(panel.results["sd_db" if kind is BenchPanel else "mean_db"]).all()
+    values = planned(panel.view.command).values
+    assert {name: np.ravel(values[name]).item() for name in ends} == ends
+
+
+def test_the_batch_of_the_room_gives_the_numbers_on_show(planned):
+    panel = RoomPanel(seed=3, t60=0.15, rsnr_db=5, estimator="cdr")
+    job = planned(panel.view.command)
+    assert runner.run(job, cores=1).error is None
+    batch = results.load(job.folder / "data" / "04_wiener_filter.nc").sel(estimator="cdr")
+    for name in ("ir_db", "sdi"):
+        assert batch[name].item() == pytest.approx(panel.results[name].item(), rel=1e-4)
 
 
 def test_set_redraws_once_and_reset_returns():
@@ -103,7 +119,7 @@ def test_failures_show_as_text_and_pass(monkeypatch):
     panel = small_field(estimators=[])
     assert "Tick at least one" in panel.message.value
     with pytest.raises(ValueError, match="Tick at least one"):
-        picture(panel)
+        show(panel, None, "name", "")
     with monkeypatch.context() as patch:
         patch.setattr(stationary, "_errors", lambda *_: {}["<b>"])
         panel.set(estimators=["cdr"])
@@ -121,7 +137,8 @@ def test_a_panel_leaves_the_users_plot_style_alone():
 def test_the_room_scores_as_the_notebooks_do(planned):
     panel = RoomPanel(t60=0.2, distance_m=0.8, rsnr_db=10, noise="diffuse", speaker="italian", estimator="lcmv")
     speech = next(one for one in corpus.embedded_speech() if one.speaker == "italian").signal[:48000]
-    scene = speech_scene(simulated_room(0.2, 0.8), speech, rsnr_db=10, noise="diffuse", rng=seeded_rng(0, "room"))
+    rng = seeded_rng(0, "room, 0.8 m", "italian")
+    scene = speech_scene(simulated_room(0.2, 0.8), speech, rsnr_db=10, noise="diffuse", rng=rng)
     assert panel.results.input_stoi == pytest.approx(input_scores(scene)["stoi"])
     errors = []
     for bias, notebook in ((None, "04_wiener_filter"), ((PAPER_A, PAPER_B), "05_bias_compensation")):
@@ -131,7 +148,8 @@ def test_the_room_scores_as_the_notebooks_do(planned):
         errors.append(panel.results.mean_db.item())
         job = planned(panel.view.command)
         expected = {"t60": 0.2, "distance_m": [0.8], "rsnr_db": 10, "noise": "diffuse", "estimators": ["lcmv"]}
-        assert (job.notebook.name, job.values) == (notebook, {"profile": "quick", **expected})
+        expected["n_speakers"] = panel.controls["speaker"].index + 1
+        assert (job.notebook.name, job.values) == (notebook, {"profile": "quick", "seed": 0, **expected})
     assert errors[1] < errors[0]
 
     panel.set(estimator="lrsv")  # notebook 05 does not compensate it either
@@ -152,12 +170,11 @@ def test_the_room_is_simulated_once_and_the_players_follow():
 
 
 @pytest.mark.parametrize("kind", [RoomPanel, BenchPanel])
-def test_an_impossible_t60_is_a_message_and_the_work_is_announced(kind):
-    panel = kind(t60=0.1)
-    assert "t60 = 0.1 s is too short" in panel.message.value
-    assert panel.view is None
+def test_the_work_is_announced(kind):
+    panel = kind(t60=0.15)
+    assert panel.view, panel.error
     said, classes = changes_of(panel.status), changes_of(panel.widget, "_dom_classes")
-    panel.controls["t60"].value = 0.2
+    panel.controls["t60"].value = 0.25
     assert panel.message.value == "" and panel.view.sounds
     assert any("Simulating the room" in text for text in said) and said[-1] == ""
     assert ["revcomp-busy" in each for each in classes] == [True, False]
@@ -173,4 +190,4 @@ def test_ml_bench_converges_and_follows_its_controls(planned):
     assert list((panel.results.sd_db != first.sd_db).values) == [False, False, True]
     job = planned(panel.view.command)
     assert job.notebook.name == "06_ml_bench"
-    assert job.values == {"profile": "quick", "t60": [0.2], "n_mics": 4, "transition": 0.9}
+    assert job.values == {"profile": "quick", "t60": [0.2], "n_mics": 4, "transition": 0.9, "seed": 0}

@@ -1,5 +1,6 @@
 """Panel (d), on files that the sweep's own merging makes."""
 
+import itertools
 import json
 import shlex
 from pathlib import Path
@@ -7,13 +8,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 import xarray as xr
+from matplotlib.legend import Legend
+from matplotlib.text import Text
 
+from revcomp.algorithms.estimators import INFO
 from revcomp.compendium import results
 from revcomp.compendium.labelled import with_units
 from revcomp.compendium.sweep import grid
 from revcomp.compendium.widgets import SweepBrowser
 from revcomp.compendium.widgets.browser import MEAN, NONE
-from revcomp.compendium.widgets.picture import picture
 
 NOTEBOOK = "01_stationary_diffuse"
 
@@ -64,7 +67,6 @@ def test_text_and_numbers_serve_as_axis_and_as_lines():
         browser.set(lines=lines)
         assert set(browser.results.dims) == {x, lines} - {NONE}
         assert np.isfinite(curves(browser)).all()
-    assert picture(browser).axes
 
 
 def test_failed_points_leave_gaps_and_show_their_errors_as_text():
@@ -101,6 +103,31 @@ def test_odd_datasets_are_drawn(data):
     browser.set(lines=browser.controls["lines"].options[0])
     browser.set(x=browser.controls["x"].options[-1])
     assert browser.error == "" and curves(browser)
+
+
+def test_title_legend_and_labels_stay_apart_and_whole_on_a_sweep_of_notebook_02():
+    labels = {
+        "choice": ["mean CDR, noise left in", "ours"],
+        "rule": ["high floor", "common"],
+        "estimator": list(INFO),
+        "ddr_db": [25.0, 0.0],
+        "doa_offset_deg": [0, 10],
+        "trial": [0, 1],
+        "radius_m": [0.05, 0.1],
+        "n_mics": [4, 8],
+    }
+    data = xr.Dataset({"mean_db": (list(labels), np.ones([*map(len, labels.values())]))}, labels)
+    browser = SweepBrowser(write_dataset(data))
+    for x, lines in [("doa_offset_deg", "estimator"), ("estimator", "choice")]:
+        browser.set(x=x)
+        browser.set(lines=lines)
+        [ax] = browser.figure.axes
+        [legend] = browser.figure.findobj(Legend)
+        [title] = [text for text in browser.figure.findobj(Text) if "radius_m" in text.get_text()]
+        boxes = [each.get_window_extent() for each in (title, legend, ax)]
+        assert not any(one.overlaps(other) for one, other in itertools.combinations(boxes, 2))
+        assert all(browser.figure.bbox.contains(*corner) for box in boxes for corner in box.corners())
+        assert not any("…" in text.get_text() for text in browser.figure.findobj(Text))
 
 
 def test_missing_and_foreign_files_are_messages_and_reload_finds_a_new_sweep():
