@@ -1,17 +1,24 @@
-"""The documentation's examples: Python blocks run, and command lines are valid."""
+"""The documentation's examples: Python blocks and command lines run."""
 
-import inspect
 import json
+import os
 import re
 import shlex
 from pathlib import Path
 
+import nbformat
+import numpy as np
 import pytest
+import soundfile
+import xarray as xr
+from jupyterlab.labapp import LabApp
 
-from revcomp.cli import app, main
-from revcomp.compendium.batch import runner
-from revcomp.compendium.batch.named_files import PATH_PARAMETERS
-from revcomp.compendium.sweep import points
+from revcomp.cli import main
+from revcomp.compendium import results
+from revcomp.compendium.batch import execution
+from revcomp.compendium.sweep import cluster
+from revcomp.compendium.sweep.worker import Outcome
+from revcomp.lab import corpus
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -53,10 +60,6 @@ def test_examples_run(page, tmp_path, monkeypatch):
         code = compile(source, page.name, "exec")
         if not not_run:
             exec(code, namespace)
-    # The commands that work on files run too, if the page's examples have made those files.
-    for words in commands(page):
-        if words[0] in ("score", "enhance") and all(Path(word).exists() for word in words[1:2]):
-            assert main(words) == 0, words
 
 
 EVERY_COMMAND = {
@@ -64,22 +67,56 @@ EVERY_COMMAND = {
 }
 
 
+@pytest.fixture
+def readers_files(tmp_path, monkeypatch):
+    """A working folder with each file that the commands name. A command that names another fails."""
+    monkeypatch.chdir(tmp_path)
+    speech, rng = corpus.embedded_speech()[0].signal[:24000], np.random.default_rng(0)
+    takes = 0.5 * speech[:, None] + 1e-3 * rng.standard_normal((len(speech), 4))
+    responses = 0.05 * rng.standard_normal((4000, 4)) * np.exp(-np.arange(4000) / 600)[:, None]
+    responses[0] = 0.9
+    sounds = dict.fromkeys(["meeting.wav", "a.wav", "b.m4a", "recordings/a.wav", "fan.wav"], takes)
+    sounds |= {f"ch{mic}.wav": takes[:, mic] for mic in (1, 2, 3)}
+    for name, sound in (sounds | {"rirs/a.wav": responses, "talkers/a.wav": speech}).items():
+        Path(name).parent.mkdir(exist_ok=True)
+        soundfile.write(name, sound, 16000, format="WAV")
+    Path("mics.csv").write_text("0,0\n0,0.05\n0.05,0\n0.05,0.05\n")
+    Path("mine.py").write_text("def my_psd(spectrum, model, delay=2, smoothing=0):\n    return abs(spectrum[0]) ** 2")
+
+
+@pytest.fixture
+def stand_ins(monkeypatch):
+    """Stop a command where it starts a kernel, a cluster or a server. The notebooks take minutes, and CI runs them."""
+    started = []
+
+    def execute(text, values, **_):
+        started.append(values)
+        return nbformat.v4.new_notebook(), None
+
+    def compute(sweep, points, files, receive, **_):
+        for point in points:
+            started.append(point.values)
+            dataset = xr.Dataset(attrs=results.provenance(sweep.notebook.name, {"seed": 0, **point.values}, {}))
+            results.save(dataset, "point.nc")
+            receive(point, Outcome(Path("point.nc").read_bytes()))
+
+    monkeypatch.setattr(execution, "execute", execute)
+    monkeypatch.setattr(cluster, "compute", compute)
+    monkeypatch.setattr(LabApp, "launch_instance", started.append)
+    monkeypatch.setattr(os, "environ", os.environ.copy())
+    return started
+
+
 @pytest.mark.parametrize("words", EVERY_COMMAND.values(), ids=EVERY_COMMAND)
-def test_command_lines_are_valid(words, capsys):
+def test_commands_run(words, readers_files, stand_ins, capsys):
     if is_synopsis(words) or len(words) < 3 and words[-1].startswith("-"):
         assert main([words[0], "--help"]) == 0
         assert set(re.findall(r"(?<![\w-])--?[a-z][\w-]*", " ".join(words[1:]))) - {"--help"} <= set(
             capsys.readouterr().out.split()
         )
         return
-    command, bound, _ = app.parse_args(words, exit_on_error=False)
-    bound = inspect.signature(command).bind(*bound.args, **bound.kwargs)
-    bound.apply_defaults()
-    if words[0] in ("reproduce", "sweep"):
-        given = bound.arguments
-        # The reader's own files are not here, so only the names of those parameters can be checked.
-        pairs = [
-            (name, "None" if name in (*PATH_PARAMETERS, "compare") else value) for name, value in given["parameter"]
-        ]
-        plan = runner.plan if words[0] == "reproduce" else points.plan
-        assert plan(given["notebook"], pairs=pairs, profile=given["profile"])
+    assert main(words) == 0, capsys.readouterr().err
+    if words[0] == "enhance":
+        assert Path(words[words.index("-o") + 1]).exists()
+    elif words[0] in ("reproduce", "sweep", "explore"):
+        assert stand_ins

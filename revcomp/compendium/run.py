@@ -66,8 +66,7 @@ class Run:
         if name == "11_explore" and setup.out_dir is None and (self.dir / "index.html").exists():
             self.dir = self.dir.with_name("panels")  # playing with the panels must not change a report
         paths = named_files.named_paths(setup.used)
-        self._files = {path: named_files.digest(path) for _, path in paths}
-        self._inputs = {f"{key}: {Path(path).name}": self._files[path] for key, path in paths}
+        self._inputs = {f"{key}: {Path(path).name}": named_files.digest(path) for key, path in paths}
 
         # `revcomp reproduce` holds the lock, has begun the record, and will say when the notebook has finished.
         folder, notebook, writer = json.loads(os.environ.get("REVCOMP_RUN", '["", "", ""]'))
@@ -100,8 +99,8 @@ class Run:
         self._inputs.update(hashes)
 
     def cached(self, function: Callable[..., T]) -> Callable[..., T]:
-        """The function with its results kept in the run's folder, where other notebooks find them too."""
-        return Cached(function, Path(os.environ.get("REVCOMP_CACHE") or self.dir / "cache"), self._files)
+        """A function of the package with its results kept in the run's folder, where other notebooks find them too."""
+        return Cached(function, Path(os.environ.get("REVCOMP_CACHE") or self.dir / "cache"))
 
     def map(self, function: Callable[..., T], arguments: Iterable[Sequence[Any]]) -> list[T]:
         """`[function(*each) for each in arguments]`, spread over the set-up's `jobs` with one thread each."""
@@ -195,10 +194,6 @@ class Run:
         with self._writing():
             if self._alone:  # `revcomp reproduce` has the executed notebook to add first
                 self._record.error = None
-
-    def cache_key(self) -> tuple[str, int]:
-        """What a cached function depends on if it calls `rng`."""
-        return self.profile, self.seed
 
     def _write(self, relative: str, content: bytes) -> None:
         path = self._record.new_file(self.dir, relative)

@@ -1,7 +1,7 @@
 """`Setup`: a notebook's parameters, checked and frozen. Their types and limits are all here."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 import numpy as np
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Discriminator, Field, Tag, ValidationError
@@ -118,7 +118,8 @@ class Setup(BaseModel):
         except ValidationError as error:
             raise explained(error) from None
         self._given = {name: None if name in left_open else getattr(self, name) for name in values}
-        self._check_signals()._check_rooms()
+        self._check_signals()
+        self._check_rooms()
 
     @property
     def given(self) -> dict[str, Any]:
@@ -153,22 +154,17 @@ class Setup(BaseModel):
         used = list(range(0, available, available // count) if self.in_reverb_rooms else range(count))
         return [used.pop(self.reference), *used]
 
-    def cache_key(self) -> dict[str, Any]:
-        """What a cached function depends on if it reads the set-up."""
-        return named_files.portable(self.used)
-
-    def _check_signals(self) -> Self:
+    def _check_signals(self) -> None:
         if self.hop_ms and self.hop_ms > self.window_ms / 2:
             raise ValueError(
                 f"parameter hop_ms must be at most half of window_ms, got {self.hop_ms:g} and {self.window_ms:g}"
             )
         if isinstance(self.n_mics, int) and self.n_mics * (self.duration_s or 0) > MAX_MIC_SECONDS:
             raise ValueError(f"parameters n_mics and duration_s: their product must be at most {MAX_MIC_SECONDS}")
-        return self
 
     def _check_rooms(self) -> None:
-        for name, value in {"t60": self.t60, "distance_m": self.distance_m, "azimuth_deg": self.azimuth_deg}.items():
-            if self.responses and self._given.get(name) is not None and value is not None:
+        for name in ("t60", "distance_m", "azimuth_deg"):
+            if self.responses and self._given.get(name) is not None:
                 raise ValueError(f"parameter {name} is for simulated rooms, and cannot be given with responses")
         if self.in_reverb_rooms and self.azimuth_deg is not None:
             raise ValueError(

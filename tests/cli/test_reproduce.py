@@ -16,8 +16,9 @@ import xarray as xr
 from revcomp.cli import main
 from revcomp.compendium.batch import execution, records, runner
 from revcomp.compendium.run import Run
+from revcomp.compendium.setup import Setup
 from revcomp.lab import resources
-from tests.toys import COMMON, write_notebook
+from tests.toys import write_notebook
 
 PARAMETERS = """
     t60: list[float] | None = None
@@ -28,6 +29,7 @@ PARAMETERS = """
     speech: str | None = None
     noise_file: str | None = None
     compare: list[str] | None = None
+    reference: int = 0
     window_ms: float = 32
     hop_ms: float | None = None
     own_estimators: list[str] = []
@@ -39,14 +41,22 @@ EXPERIMENT = """
     import xarray as xr
 
     from revcomp.compendium.run import Run
+    from revcomp.compendium.setup import Setup
+    from revcomp.lab.noise import pink_noise
 
-    run = Run("10_your_own", globals())
+    setup = Setup(
+        profile=profile, seed=seed, out_dir=out_dir, t60=t60, room_size_m=room_size_m, noisy=noisy, compare=compare,
+        estimators=estimators, array=array, speech=speech, noise_file=noise_file, window_ms=window_ms, hop_ms=hop_ms,
+        own_estimators=own_estimators, reference=reference,
+    )
+    run = Run("10_your_own", setup)
+    noise = run.cached(pink_noise)
 
     def draw(trial):
-        return run.rng(trial).random()
+        return noise((1, 64), 16000, run.rng(trial))[0, 0]
 
-    drawn = run.map(run.cached(draw), [(0,), (1,), (2,)])
-    assert drawn == run.map(draw, [(0,)]) + [run.cached(draw)(1), draw(2)]
+    drawn = run.map(draw, [(0,), (1,), (2,)])
+    assert drawn == run.map(draw, [(0,)]) + [draw(1), draw(2)]
     run.save(xr.Dataset({"drawn": ("trial", drawn, {"units": "1"})}))
     run.table(pd.DataFrame({"estimator": ["[red]mine"], "error": [1.5]}), "leaderboard")
     run.note("computed <b>text</b>")
@@ -98,8 +108,9 @@ def test_a_failure_is_named_while_the_rest_go_on_and_stale_outputs_step_aside(sh
     [
         ("-p T60 0.5", "did you mean 't60'"),
         ("1 -p t60 0.5", "no parameter 't60' in 01_broken"),
-        ("-p noisy perhaps", "noisy must be true or false"),
-        ("-p t60 -1", "range"),
+        ("-p noisy perhaps", "noisy: input should be a valid boolean"),
+        ("-p t60 -1", "t60: input should be greater than 0"),
+        ("-p reference 8", "numbered 0 to 7"),
         ("-p t60 0.02", "parameter t60"),
         ("-p seed 1 -p seed 2", "twice"),
         ("-p array nowhere.csv", "no file or folder nowhere.csv"),
@@ -152,7 +163,7 @@ def test_the_last_whole_result_survives_a_kill_at_any_moment_and_another_after_i
         with monkeypatch.context() as kernel, matplotlib.rc_context():
             for name, value in environment.items():
                 kernel.setenv(name, value)
-            run = Run("10_your_own", {"In": [COMMON], **values})
+            run = Run("10_your_own", Setup(**values))
             run.save(xr.Dataset())
             run._write("tables/seed.txt", str(run.seed).encode())
         return nbformat.v4.new_notebook(), None

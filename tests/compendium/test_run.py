@@ -12,13 +12,11 @@ from matplotlib.figure import Figure
 
 from revcomp.compendium import results
 from revcomp.compendium.batch import records
-from revcomp.compendium.batch.parameters import declared
 from revcomp.compendium.display.report import write_report
 from revcomp.compendium.run import Run, seeded_rng
+from revcomp.compendium.setup import OrProfile, Setup
 from revcomp.lab import resources
-from tests.toys import COMMON
 
-CELL = COMMON + "t60: list[float] | None = None\narray: str | None = None"
 HOSTILE = "=<script>$a_b$ 5% & \\x</script>"
 
 
@@ -28,8 +26,7 @@ def start(tmp_path, monkeypatch):
     monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
 
     def start(name="01_toy", **values):
-        defaults = {key: parameter.default for key, parameter in declared(CELL).items()}
-        return Run(name, {"In": [CELL], **defaults, **values})
+        return Run(name, Setup(**{"profile": "quick", "seed": 0} | values))
 
     with matplotlib.rc_context():
         yield start
@@ -48,8 +45,7 @@ def test_a_dataset_records_its_provenance_and_no_path(start, tmp_path):
     (tmp_path / "ring.csv").write_text("0,0\n0,0.1")
     saved = []
     for folder in "ab":
-        run = start(array="ring.csv", out_dir=folder, seed=2**50)
-        assert run.choose("t60", quick=np.array([0.2]), paper=np.array([0.6])) == [0.2]
+        run = start(array="ring.csv", out_dir=folder, seed=2**50, jobs=ord(folder), t60=OrProfile(None, [0.2], [0.6]))
         assert run.save(dataset()).gain.equals(dataset().gain)
         saved.append(run.dir / "data" / "01_toy.nc")
     assert saved[0].read_bytes() == saved[1].read_bytes()
@@ -58,6 +54,37 @@ def test_a_dataset_records_its_provenance_and_no_path(start, tmp_path):
     assert list(json.loads(attrs["inputs"])) == ["array: ring.csv"]
     assert (attrs["format_version"], attrs["seed"]) == (1, 2**50)
     assert str(tmp_path) not in str(attrs)
+
+
+def test_a_run_is_unfinished_until_its_last_line(start):
+    run = start()
+    run.save(dataset())
+    run.claims([claim("a")])
+    assert records.read_record(run.dir, run.name).error == records.UNFINISHED
+    assert json.loads((run.dir / "claims.json").read_text()) == []
+    run.finish()
+    assert records.read_record(run.dir, run.name).error is None
+    assert len(json.loads((run.dir / "claims.json").read_text())) == 1
+
+
+def test_an_edited_value_is_flagged_in_banner_figure_and_record(start, capsys):
+    committed = {"profile": "paper", "jobs": 1, "rsnr_db": 15, "vary_choices": OrProfile(None, False, True)}
+    run = start("04_wiener_filter", **committed)
+    assert run.changed == {} and run.has_papers_conditions and "Changed" not in capsys.readouterr().out
+    assert start("04_wiener_filter", **committed, seed=1).has_papers_conditions
+    assert not start("04_wiener_filter", **committed | {"profile": "quick"}).has_papers_conditions
+
+    run = start("04_wiener_filter", **committed | {"rsnr_db": 5})
+    run.figure(Figure((2, 1)), "plot")
+    assert "Changed parameters: rsnr_db = 5" in capsys.readouterr().out
+    assert b"changed parameters" in (run.dir / "figures" / "plot.pdf").read_bytes()
+    assert records.read_record(run.dir, run.name).changed == {"rsnr_db": 5}
+    assert not run.has_papers_conditions
+
+
+def test_a_notebook_from_before_setup_is_told_what_to_edit():
+    with pytest.raises(ValueError, match=r"replace globals\(\) by Setup"):
+        Run("11_explore", globals())
 
 
 def test_numbers_need_units_and_other_formats_are_refused(start, tmp_path):
@@ -78,13 +105,6 @@ def test_random_numbers_follow_from_the_seed_and_the_keys(start):
 
 def test_the_random_numbers_of_published_datasets_stay_the_same():
     assert seeded_rng(0, "noise", 1).integers(10**9) == 406902223
-
-
-def test_a_cached_function_that_draws_numbers_follows_the_seed(start):
-    def draw_with(run):
-        return run.map(run.cached(lambda trial: run.rng(trial).random()), [(0,), (1,)])
-
-    assert draw_with(start()) == draw_with(start()) != draw_with(start(seed=1))
 
 
 def test_the_default_folder_lies_beside_a_checkouts_notebooks(tmp_path, monkeypatch):
@@ -126,10 +146,10 @@ def test_players_have_one_loudness_at_any_level_and_rate(start):
 
 
 def test_a_rerun_replaces_its_own_claims_only(start):
-    start("01_toy").claims([claim("a"), claim("b")])
-    start("02_toy").claims([claim("c")])
-    run = start("01_toy")
-    run.claims([claim("a", "inconclusive")])
+    for name, claims in [("01_toy", "ab"), ("02_toy", "c"), ("01_toy", "a")]:
+        run = start(name)
+        run.claims([claim(each, "inconclusive" if claims == "a" else "reproduced") for each in claims])
+        run.finish()
     claims = json.loads((run.dir / "claims.json").read_text(), parse_constant=pytest.fail)
     assert [(each["id"], each["verdict"]) for each in claims] == [("a", "inconclusive"), ("c", "reproduced")]
 
@@ -151,6 +171,7 @@ def reported(run):
     """The folder as `reproduce` leaves it."""
     run.save(dataset())
     run.figure(Figure((2, 1)), "plot")
+    run.finish()
     record = records.read_record(run.dir, run.name)
     for suffix in ("ipynb", "html"):
         records.write_text(record.new_file(run.dir, f"notebooks/{run.name}.{suffix}"), "page")
@@ -168,7 +189,9 @@ def test_run_all_in_the_panels_notebook_leaves_a_report_whole(start):
 
 def test_run_all_leaves_no_dead_link_and_never_displaces_what_reproduce_made(start):
     folder = reported(start())
-    start(seed=1).save(dataset())
+    whole = start(seed=1)
+    whole.save(dataset())
+    whole.finish()
     for _ in range(2):
         start(seed=2).figure(Figure((2, 1)), "piece")
         assert records.read_record(folder, "01_toy").error
@@ -184,6 +207,7 @@ def test_the_report_is_offline_ordered_and_escaped(start):
     run.figure(Figure((2, 1)), HOSTILE, HOSTILE)
     run.table(pd.DataFrame({HOSTILE: [HOSTILE]}), "leaderboard", HOSTILE)
     run.audio(np.zeros(4000), 16000, HOSTILE)
+    run.finish()
     page = write_report(run.dir).read_text()
     assert re.findall(r'<h2 id="(\w+)"', page) == ["verdicts", "figures", "leaderboard", "listening", "provenance"]
     assert "<script" not in page

@@ -97,7 +97,7 @@ class BenchPanel(Panel):
 
 
 @lru_cache(maxsize=2)
-def _scene(t60: float, n_mics: int, seed: int) -> schmid.Scene:
+def _scene(t60: float, n_mics: int, seed: int) -> schmid.Signals:
     """Embedded speakers one after the other, all from the same place, so that there is time to converge."""
     speech = np.concatenate([one.signal / one.signal.std() for one in corpus.embedded_speech()])[: DURATION_S * RATE]
     return schmid.paper_scene(speech, t60, n_mics=n_mics, rng=seeded_rng(seed, "ml_bench"))

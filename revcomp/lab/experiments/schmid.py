@@ -41,7 +41,7 @@ PAPER = Layout()
 
 
 @dataclass(frozen=True, eq=False)
-class Scene:
+class Signals:
     """Microphone signals and what they are compared with, all aligned with the direct sound at microphone 0."""
 
     signal: Real  # (mic, sample), Eq. (1)
@@ -68,17 +68,17 @@ def delay_and_sum(signal: Real, delays: Real) -> Real:
 
 def make_scene(
     speech: Real, responses: Real, delays: Real, *, rng: np.random.Generator, snr_db: float = SNR_DB
-) -> Scene:
+) -> Signals:
     """Convolve (sample,) speech with (mic, sample) responses, and add white noise `snr_db` below the result."""
     signal = oaconvolve(speech[None], responses, axes=1)[:, : len(speech)]
     signal += np.sqrt(np.mean(signal**2) * 10 ** (-snr_db / 10)) * rng.standard_normal(signal.shape)
     clean = np.pad(speech, (round(delays[0]), 0))[: len(speech)]
-    return Scene(signal, clean, delay_and_sum(signal, delays))
+    return Signals(signal, clean, delay_and_sum(signal, delays))
 
 
 def paper_scene(
     speech: Real, t60: float, *, n_mics: int = 10, rng: np.random.Generator, snr_db: float = SNR_DB
-) -> Scene:
+) -> Signals:
     """The paper's scene for speech at 16 kHz, heard by the `n_mics` microphones nearest to the source."""
     if not 1 <= n_mics <= len(PAPER.mics):
         raise ValueError(f"n_mics must be from 1 to {len(PAPER.mics)}, the size of the paper's array, got {n_mics}")
@@ -87,7 +87,7 @@ def paper_scene(
 
 def moving_scene(
     speech: Real, path: Sequence[tuple[Real, Real]], *, rng: np.random.Generator, snr_db: float = SNR_DB
-) -> Scene:
+) -> Signals:
     """A talker who says an equal share of `speech` at each place of `path`, a list of (responses, delays).
 
     The sound from each place rings on after the talker has left. The beamformer always knows the present place.
@@ -98,7 +98,7 @@ def moving_scene(
     beamformed = np.zeros(len(speech))
     for i, (_, delays) in enumerate(path):
         beamformed[place == i] = delay_and_sum(signal, delays)[place == i]
-    return Scene(signal, np.sum([part.clean for part in parts], axis=0), beamformed)
+    return Signals(signal, np.sum([part.clean for part in parts], axis=0), beamformed)
 
 
 def compare_channels(estimated: Real, true: Real) -> tuple[float, float]:

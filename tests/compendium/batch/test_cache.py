@@ -1,55 +1,26 @@
+import secrets
 import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
-import cloudpickle
 import numpy as np
-import pytest
 
 from revcomp import Stft, stft
 from revcomp.compendium.batch import named_files, versions
 from revcomp.compendium.batch.cache import Cached, fingerprint
 from revcomp.lab import resources
 
-CELL = """
-import numpy as np
-OFFSET = 1
-class Scale:
-    def apply(self, x):
-        return 2 * x
-def helper(x, power=1):
-    return [Scale().apply(each) ** power + OFFSET for each in np.atleast_1d(x)]
-def score(x):
-    return helper(x) if x else score(1)
-"""
 
-
-def from_cell(source, file="<cell>"):
-    namespace = {"__name__": "__main__"}
-    exec(compile(source, file, "exec"), namespace)
-    return namespace["score"]
-
-
-def stamp(*_, **__):
-    """Differs at each call, and so shows whether it was called."""
-    return np.random.default_rng().random()
-
-
-def test_the_key_of_a_cell_function_is_the_same_in_another_kernel_and_in_a_worker():
-    elsewhere = from_cell("\n\n# moved down\n" + CELL, "<another kernel>")
-    assert fingerprint(from_cell(CELL)) == fingerprint(elsewhere)
-    assert fingerprint(elsewhere) == fingerprint(cloudpickle.loads(cloudpickle.dumps(elsewhere)))
-
-
-@pytest.mark.parametrize(
-    "edit", [("OFFSET = 1", "OFFSET = 2"), ("2 * x", "3 * x"), ("power=1", "power=2"), ("+ O", "- O")]
-)
-def test_a_change_in_anything_that_a_cell_function_uses_is_seen(tmp_path, edit):
-    edited = from_cell(CELL.replace(*edit))
-    assert Cached(from_cell(CELL), tmp_path)(3) == [7]
-    assert Cached(edited, tmp_path)(3) == edited(3) != [7]
+def test_a_call_that_involves_a_users_code_is_never_stored(tmp_path):
+    cell = {"__name__": "__main__"}
+    exec("OFFSET = 1\ndef score(x): return x + OFFSET", cell)
+    for offset in (1, 2):
+        cell["OFFSET"] = offset
+        assert Cached(cell["score"], tmp_path)(3) == 3 + offset
+        assert Cached(np.apply_along_axis, tmp_path)(cell["score"], 0, np.zeros(1)) == [offset]
+    assert not list(tmp_path.iterdir())
 
 
 def test_arguments_count_by_value():
@@ -63,26 +34,18 @@ def test_arguments_count_by_value():
 
 
 def test_results_are_kept_until_the_code_or_a_library_changes(tmp_path, monkeypatch):
-    first = Cached(stamp, tmp_path)(1, a=1, b=2)
-    assert Cached(stamp, tmp_path)(1, b=2, a=1) == first
+    first = Cached(secrets.token_hex, tmp_path)(8)
+    assert Cached(secrets.token_hex, tmp_path)(8) == first
     for name, value in [("versions", {**versions.versions(), "pesq": "other"}), ("digest_of", "edited")]:
         with monkeypatch.context() as patch:
             patch.setattr(f"revcomp.compendium.batch.cache.{name}", lambda *_, value=value: value)
-            assert Cached(stamp, tmp_path)(1, a=1, b=2) != first
+            assert Cached(secrets.token_hex, tmp_path)(8) != first
 
 
 def test_closures_and_lambdas_on_one_line_differ():
-    scaled = from_cell("def score(gain): return lambda x: gain * x, lambda x: gain + x")
-    assert len({fingerprint(function) for gain in (1, 2, 2) for function in scaled(gain)}) == 4
-
-
-def test_a_module_that_a_cell_function_imports_in_its_body_counts(tmp_path, monkeypatch):
-    monkeypatch.syspath_prepend(tmp_path)
-    keys = set()
-    for text in ("GAIN = 1", "GAIN = 20"):
-        (tmp_path / "my_gain.py").write_text(text)
-        keys.add(fingerprint(from_cell("def score():\n    from my_gain import GAIN\n    return GAIN")))
-    assert len(keys) == 2
+    module = {"__name__": "revcomp.algorithms.transform"}
+    exec("def scaled(gain): return lambda x: gain * x, lambda x: gain + x", module)
+    assert len({fingerprint(function) for gain in (1, 2, 2) for function in module["scaled"](gain)}) == 4
 
 
 def test_each_key_follows_the_sources_that_matter_to_it_and_no_droppings(tmp_path):
@@ -91,12 +54,12 @@ def test_each_key_follows_the_sources_that_matter_to_it_and_no_droppings(tmp_pat
     data = shutil.copytree(resources.folder("data"), package / "_bundled" / "data", ignore=lambda *_: ["results"])
     script = """if True:
         import sys
-        from revcomp.compendium import cache, versions
+        from revcomp.compendium.batch import cache, versions
         from revcomp.lab import noise
         for line in sys.stdin:
             for function in (versions._files, versions.digest_of, versions.module_digest):
                 function.cache_clear()
-            keys = noise, lambda: 0, versions.installation()
+            keys = noise.pink_noise, versions.installation()
             print(*map(cache.fingerprint, keys), flush=True)
     """
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
@@ -111,23 +74,17 @@ def test_each_key_follows_the_sources_that_matter_to_it_and_no_droppings(tmp_pat
             for name in names:
                 with open(package / name, "a") as file:
                     file.write("# edited\n")
-            kinds = zip(("noise", "cell", "sweep"), before, keys(), strict=True)
+            kinds = zip(("noise", "sweep"), before, keys(), strict=True)
             return [kind for kind, old, new in kinds if old != new]
 
         assert changed_by("cli/sweep.py", "compendium/display/report.py", "compendium/widgets/room.py") == []
         assert changed_by("lab/._noise.py", "lab/noise.py~", data / ".DS_Store", data / "speech" / "Thumbs.db") == []
-        assert changed_by("lab/experiments/schmid.py") == ["cell", "sweep"]
-        assert changed_by("algorithms/arrays.py") == ["noise", "cell", "sweep"]
+        assert changed_by("lab/experiments/schmid.py") == ["sweep"]
+        assert changed_by("algorithms/arrays.py") == ["noise", "sweep"]
         before = keys()
         for file in [*package.rglob("*.py"), data / "registry.txt"]:
             file.write_bytes(file.read_bytes().replace(b"\r\n", b"\n").replace(b"\n", b"\r\n"))
         assert keys() == before
-
-
-def test_an_input_file_invalidates_only_the_calls_that_mention_it(tmp_path):
-    before, after = (Cached(stamp, tmp_path, {"/in/mine.py": digest}) for digest in "ab")
-    assert before("/in/mine.py:psd") != after("/in/mine.py:psd")
-    assert before("psd_ls") == after("psd_ls")
 
 
 def test_a_script_is_hashed_with_the_modules_and_data_beside_it(tmp_path):
