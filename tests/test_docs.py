@@ -80,6 +80,7 @@ def readers_files(tmp_path, monkeypatch):
     for name, sound in (sounds | {"rirs/a.wav": responses, "talkers/a.wav": speech}).items():
         Path(name).parent.mkdir(exist_ok=True)
         soundfile.write(name, sound, 16000, format="WAV")
+    Path("my_estimator.py").write_text("def my_function(spectrum, model):\n    return abs(spectrum[0]) ** 2")
     Path("mics.csv").write_text("0,0\n0,0.05\n0.05,0\n0.05,0.05\n")
     Path("mine.py").write_text("def my_psd(spectrum, model, delay=2, smoothing=0):\n    return abs(spectrum[0]) ** 2")
 
