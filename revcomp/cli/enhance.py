@@ -16,7 +16,7 @@ from ..algorithms.blind import MAX_SUPPRESSION_DB, check_settings
 from .options import plain_console
 
 if TYPE_CHECKING:
-    from ..lab.audio.enhance_file import Outcome
+    from ..lab.audio.enhance_file import EnhancedFile
     from ..lab.audio.recordings import Recording
     from ..lab.audio.takes import Take
 
@@ -75,7 +75,7 @@ def enhance(
     def process(take: "Take") -> None:
         recording = Recording(take.paths, chosen)
         with _progress(recording, check_interrupt) as advance:
-            outcome = enhance_file(
+            enhanced = enhance_file(
                 recording,
                 take.output,
                 method,
@@ -84,11 +84,13 @@ def enhance(
                 subtype=subtype,
                 progress=advance,
             )
-        console.print(_summary(recording, take, outcome))
+        console.print(_summary(recording, take, enhanced))
         if plot:
             from ..compendium.display.before_after import save_before_after
 
-            reference = next((one for one in recording.chosen if one in outcome.findings.channels), recording.chosen[0])
+            reference = next(
+                (one for one in recording.chosen if one in enhanced.findings.channels), recording.chosen[0]
+            )
             save_before_after(*recording.sources[reference], take.output, recording.length, _picture(take.output))
             console.print(f"  spectrograms: {_picture(take.output)}")
 
@@ -122,8 +124,8 @@ def _picture(output: Path) -> Path:
     return Path(f"{output}.png")
 
 
-def _summary(recording: "Recording", take: "Take", outcome: "Outcome") -> str:
-    found = outcome.findings
+def _summary(recording: "Recording", take: "Take", enhanced: "EnhancedFile") -> str:
+    found = enhanced.findings
     t60 = "unknown (too few decays)" if math.isnan(found.t60) else f"about {found.t60:.2f} s"
     snr = "unknown (no speech found)" if math.isnan(found.snr_db) else f"about {found.snr_db:.0f} dB"
     track = f", from the first of {recording.tracks} sound tracks" if recording.tracks > 1 else ""
@@ -135,14 +137,14 @@ def _summary(recording: "Recording", take: "Take", outcome: "Outcome") -> str:
     ]
     if take.renamed:
         lines.append("the input's format cannot be written, so the output is a WAV file")
-    if outcome.scale != 1:
-        gain_db = 20 * math.log10(outcome.scale)
+    if enhanced.scale != 1:
+        gain_db = 20 * math.log10(enhanced.scale)
         lines.append(
-            f"the peak of {outcome.peak:.2f} would clip, so the output is scaled by a gain of {gain_db:.1f} dB"
+            f"the peak of {enhanced.peak:.2f} would clip, so the output is scaled by a gain of {gain_db:.1f} dB"
         )
-    elif outcome.peak > 1:
-        lines.append(f"the peak of {outcome.peak:.2f} is above full scale: this file holds it, but a player may clip")
-    lines.append(f"real-time factor: {outcome.real_time_factor:.3f}")
+    elif enhanced.peak > 1:
+        lines.append(f"the peak of {enhanced.peak:.2f} is above full scale: this file holds it, but a player may clip")
+    lines.append(f"real-time factor: {enhanced.real_time_factor:.3f}")
     return "\n  ".join([f"{recording.name} -> {take.output}", *lines])
 
 

@@ -10,7 +10,6 @@ from ..algorithms.estimators import ESTIMATORS, estimate, options_of
 from ..algorithms.model import Model
 from ..algorithms.transform import BRAUN_STFT, Stft
 from .own_code import load_function
-from .own_code import parse_spec as parse_spec
 from .responses import LATE_ONSET_S
 
 ORACLES = ("oracle", "oracle_coherence")  # Eq. (63) as the estimate, with the model's coherence or with Eq. (64)

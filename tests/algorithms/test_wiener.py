@@ -33,6 +33,12 @@ def test_the_beamformer_is_distortionless_even_without_a_microphone(phi_d, phi_v
     assert_allclose(passed, direct[0], rtol=1e-9)
 
 
+def test_the_post_filter_keeps_its_memory_at_another_hop():
+    spectrum, model, _ = field()
+    psd, halved = np.ones((33, 53)), replace(model, stft=replace(model.stft, hop=16))
+    assert_allclose(mwf(spectrum, psd, halved), mwf(spectrum, psd, model, prior_weight=0.9**0.5))
+
+
 def test_is_causal_and_independent_of_level():
     spectrum, model, _ = field()
     psd = np.ones((33, 53))

@@ -7,9 +7,10 @@ from pathlib import Path
 
 import soundfile
 
+from ...algorithms.checks import suggestion
 from ..files import atomic_path
 from .decoding import OPUS_RATES
-from .reading import open_audio
+from .reading import AudioFile
 
 FLOATING = ("FLOAT", "DOUBLE")  # the sample formats that hold values beyond full scale
 LOSSLESS = ("PCM_16", "PCM_24", "PCM_32", *FLOATING)
@@ -35,7 +36,7 @@ def choose_subtype(path: Path, rate: int, length: int, asked: str | None, like: 
         wanted = ["OPUS"] if path.suffix.lower() == ".opus" else [like, "PCM_24"] if like in LOSSLESS else ["PCM_24"]
         subtype: str = next((name for name in wanted if name in offered), soundfile.default_subtype(file_format))
     elif (subtype := asked.upper()) not in offered:
-        raise ValueError(f"{path}: {file_format} has no subtype {subtype!r}; choose from {', '.join(offered)}")
+        raise ValueError(f"{path}: {file_format} has no subtype {subtype!r}{suggestion(subtype, offered)}")
     if subtype in RATES and rate not in RATES[subtype]:
         rates = ", ".join(map(str, RATES[subtype]))
         raise ValueError(f"{path}: this format cannot hold {rate} Hz, only {rates} Hz; write .wav or .flac instead")
@@ -64,7 +65,7 @@ def audio_writer(path: Path, rate: int, length: int, subtype: str) -> Iterator[s
 
 
 def _readable_samples(path: Path) -> int:
-    with suppress(ValueError), open_audio(path) as file:
+    with suppress(ValueError), AudioFile(path) as file:
         return file.frames
     return 0
 

@@ -22,7 +22,7 @@ HEADROOM = 0.99  # peak of an output that had to be scaled down
 
 
 @dataclass(frozen=True)
-class Outcome:
+class EnhancedFile:
     """What `enhance_file` found and did.
 
     Attributes
@@ -47,7 +47,7 @@ def enhance_file(
     array: PathLike | None = None,
     subtype: str | None = None,
     progress: Callable[[int], None] = lambda samples: None,
-) -> Outcome:
+) -> EnhancedFile:
     """Write what `revcomp.enhance` makes of the chosen channels to `output`, whole or not at all.
 
     The suffix sets the format, and `subtype` the samples' (by default the input's, if the format has it). `progress`
@@ -85,7 +85,7 @@ def enhance_file(
         for piece in _pieces(spool):
             file.write(piece * (gain * scale))
     duration = recording.length / recording.rate
-    return Outcome(enhancer.findings, peak, scale, (time.perf_counter() - started) / duration)
+    return EnhancedFile(enhancer.findings, peak, scale, (time.perf_counter() - started) / duration)
 
 
 def _positions(array: PathLike, recording: Recording) -> Real:

@@ -22,7 +22,7 @@ AUDIO_SUFFIXES = {
 
 
 class AudioFile:
-    """A recording that is read once, from start to end.
+    """A recording that is read once, from start to end. Open it in a `with` statement.
 
     Attributes
     ----------
@@ -44,19 +44,26 @@ class AudioFile:
     def frames(self) -> int:
         """The length in samples. Headers are not trusted, so this reads and checks the file in a pass of its own."""
         with AudioFile(self.name) as file:
-            while read_block(file, 1 << 16).size:
+            while file.read(1 << 16).size:
                 pass
             return file.position
 
-    def take(self, samples: int) -> Real:
-        """The next (sample, channel), unchecked; all that remain if `samples` is negative."""
+    def read(self, samples: int = -1) -> Real:
+        """The next `samples` (by default all that remain), as finite doubles of shape (channel, sample).
+
+        The block is shorter at the end of the file, and empty after it.
+        """
         parts, count = [self._rest], len(self._rest)
         while (samples < 0 or count < samples) and (piece := next(self._pieces, None)):
             parts.append(piece.samples)
             count += len(piece.samples)
         block, self._rest = np.split(np.concatenate(parts), [count if samples < 0 else samples])
+        if not np.isfinite(block).all():
+            sample, channel = np.argwhere(~np.isfinite(block))[0]
+            at, value = self.position + sample, "NaN" if np.isnan(block[sample, channel]) else "infinite"
+            raise ValueError(f"{self.name}: sample {at} ({at / self.samplerate:.3f} s) of channel {channel} is {value}")
         self.position += len(block)
-        return block
+        return np.ascontiguousarray(block.T)
 
     def close(self) -> None:
         self._pieces.close()
@@ -86,34 +93,13 @@ def _pieces(path: Path) -> Generator[Piece, None, None]:
         raise ValueError(f"{path}: {error}") from error
 
 
-def open_audio(path: PathLike) -> AudioFile:
-    """Open a file for reading, having checked that it holds audio.
-
-    Use the result in a `with` statement, and take its samples with `read_block`.
-    """
-    return AudioFile(path)
-
-
-def read_block(file: AudioFile, samples: int = -1) -> Real:
-    """The next `samples` (by default all that remain) of an open file, as finite doubles of shape (channel, sample).
-
-    The block is shorter at the end of the file, and empty after it.
-    """
-    start, block = file.position, file.take(samples)
-    if not np.isfinite(block).all():
-        sample, channel = np.argwhere(~np.isfinite(block))[0]
-        value = "NaN" if np.isnan(block[sample, channel]) else "infinite"
-        position = start + sample
-        raise ValueError(
-            f"{file.name}: sample {position} ({position / file.samplerate:.3f} s) of channel {channel} is {value}"
-        )
-    return np.ascontiguousarray(block.T)
+open_audio, read_block = AudioFile, AudioFile.read
 
 
 def read_audio(path: PathLike, rate: int | None = None) -> tuple[Real, int]:
     """A whole file as (channel, sample) with full scale at 1, and its rate; resampled if `rate` is given."""
-    with open_audio(path) as file:
-        signal, file_rate = read_block(file), file.samplerate
+    with AudioFile(path) as file:
+        signal, file_rate = file.read(), file.samplerate
     return (signal, file_rate) if rate is None else (resample(signal, file_rate, rate), rate)
 
 

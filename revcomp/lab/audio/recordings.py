@@ -8,7 +8,7 @@ import numpy as np
 
 from ...algorithms.arrays import Real
 from ..files import PathLike
-from .reading import AudioFile, open_audio, read_block
+from .reading import AudioFile
 
 PIECE_SAMPLES = 1 << 16
 
@@ -33,7 +33,7 @@ class Recording:
         self.name = str(first) if len(paths) == 1 else f"{first} to {self.paths[-1].name}"
         self.sources: list[tuple[Path, int]] = []
         for path in self.paths:
-            with open_audio(path) as file:
+            with AudioFile(path) as file:
                 if not self.sources:
                     self.rate, self.subtype, self.tracks = file.samplerate, file.subtype, file.tracks
                 if file.samplerate != self.rate:
@@ -64,7 +64,7 @@ class Recording:
     def reader(self) -> Iterator["BlockReader"]:
         """Open the files for one pass from start to end."""
         with ExitStack() as stack:
-            yield BlockReader([stack.enter_context(open_audio(path)) for path in self.paths], self.chosen)
+            yield BlockReader([stack.enter_context(AudioFile(path)) for path in self.paths], self.chosen)
 
 
 class BlockReader:
@@ -83,7 +83,7 @@ class BlockReader:
         self._block[:, :kept] = shared
         for at in range(kept, stop - start, PIECE_SAMPLES):
             count = min(PIECE_SAMPLES, stop - start - at)
-            piece = np.concatenate([read_block(file, count) for file in self._files])
+            piece = np.concatenate([file.read(count) for file in self._files])
             self._block[:, at : at + count] = piece[self._chosen]
         self._stop = stop
         return self._block

@@ -41,8 +41,7 @@ def _mirrored(folder: Path, output: Path) -> list[Take]:
     if output.exists() and output.samefile(folder):
         raise ValueError(f"{output}: would overwrite the inputs in that folder; choose another output")
     paths = audio_files(folder, recursive=True)
-    nested = output.resolve().is_relative_to(folder.resolve())
-    earlier = {path for path in paths if nested and path.parent.resolve().is_relative_to(output.resolve())}
+    earlier = {path for path in paths if _in_nested_output(path, folder, output)}
     paths = [path for path in paths if path not in earlier]
     takes = _named(paths, [output / path.relative_to(folder) for path in paths])
     # An output folder within the input holds the results of an earlier run, unless it has files that no take explains.
@@ -51,6 +50,11 @@ def _mirrored(folder: Path, output: Path) -> list[Take]:
     if not takes:
         raise ValueError(f"{folder}: holds no audio files outside the output folder {output}")
     return takes
+
+
+def _in_nested_output(path: Path, folder: Path, output: Path) -> bool:
+    """Whether a file lies in an output folder that itself lies within the input folder."""
+    return output.resolve().is_relative_to(folder.resolve()) and path.parent.resolve().is_relative_to(output.resolve())
 
 
 def _named(paths: Sequence[Path], outputs: list[Path]) -> list[Take]:
@@ -70,13 +74,12 @@ def _named(paths: Sequence[Path], outputs: list[Path]) -> list[Take]:
 def passed_over(folder: Path, output: Path, takes: list[Take]) -> list[str]:
     """The visible files under a folder that are in no take, and the linked or locked folders that were not entered."""
     taken = {take.paths[0] for take in takes}
-    nested = output.resolve().is_relative_to(folder.resolve())
     return [
         str(path.relative_to(folder))
         for path in visible_paths(folder, recursive=True)
         if path not in taken
         and (not path.is_dir() or path.is_symlink() or not os.access(path, os.R_OK))
-        and not (nested and path.parent.resolve().is_relative_to(output.resolve()))
+        and not _in_nested_output(path, folder, output)
     ]
 
 

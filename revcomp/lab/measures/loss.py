@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from ...algorithms.transform import Stft, stft
 from .segmental import ACTIVE_RANGE_DB
-from .signals import Unmeasurable, as_mono, check_rate
+from .signals import Unmeasurable, check_rate, equally_long
 
 
 def speech_loss(direct: ArrayLike, output: ArrayLike, rate: int) -> float:
@@ -17,9 +17,7 @@ def speech_loss(direct: ArrayLike, output: ArrayLike, rate: int) -> float:
     to the direct sound's, averaged over the frames of active speech. What the output has in excess is not counted.
     """
     config = Stft.from_seconds(check_rate(rate))
-    direct, output = as_mono(direct, "direct"), as_mono(output, "output")
-    if len(direct) != len(output):
-        raise ValueError(f"the signals must be equally long, got {len(direct)} and {len(output)} samples")
+    direct, output = equally_long(direct=direct, output=output)
     wanted, got = np.abs(stft(direct, config)), np.abs(stft(output, config))
     energy = np.sum(wanted**2, axis=0)
     if not energy.any():

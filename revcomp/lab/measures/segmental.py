@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ...algorithms.arrays import Real
-from .signals import Unmeasurable, as_mono, check_rate
+from .signals import Unmeasurable, as_mono, check_rate, equally_long
 
 SEGMENT_S = 0.020
 # The paper names an ideal voice activity detector but not its rule. Ours counts the segments within this range
@@ -40,7 +40,7 @@ def interference_reduction(
     before, after : (sample,), late reverberation plus noise at the reference microphone and at the filter's output
     direct : (sample,), the direct sound at the reference microphone, which decides where speech is active
     """
-    direct, before, after = _equally_long(direct=direct, before=before, after=after)
+    direct, before, after = equally_long(direct=direct, before=before, after=after)
     energy_in, energy_out = segment_energy(before, rate), segment_energy(after, rate)
     counted = _active(direct, rate, range_db) & (energy_in > 0)
     if not counted.any():
@@ -57,17 +57,9 @@ def speech_distortion(direct: ArrayLike, filtered: ArrayLike, rate: int, *, rang
     ----------
     direct, filtered : (sample,), the direct sound at the reference microphone and at the filter's output
     """
-    direct, filtered = _equally_long(direct=direct, filtered=filtered)
+    direct, filtered = equally_long(direct=direct, filtered=filtered)
     active = _active(direct, rate, range_db)
     return float(np.mean(segment_energy(filtered - direct, rate)[active] / segment_energy(direct, rate)[active]))
-
-
-def _equally_long(**signals: ArrayLike) -> list[Real]:
-    checked = {role: as_mono(signal, role) for role, signal in signals.items()}
-    lengths = {role: len(signal) for role, signal in checked.items()}
-    if len(set(lengths.values())) > 1:
-        raise ValueError(f"the signals must be equally long, got {lengths} samples")
-    return list(checked.values())
 
 
 def _active(direct: Real, rate: int, range_db: float) -> NDArray[np.bool_]:

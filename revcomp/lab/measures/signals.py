@@ -32,6 +32,15 @@ def as_mono(signal: ArrayLike, role: str) -> Real:
     return np.ascontiguousarray(channels[0])
 
 
+def equally_long(**signals: ArrayLike) -> list[Real]:
+    """`as_mono` of each signal, named by its keyword. All must have one length."""
+    checked = {role: as_mono(signal, role) for role, signal in signals.items()}
+    lengths = {role: len(signal) for role, signal in checked.items()}
+    if len(set(lengths.values())) > 1:
+        raise ValueError(f"the signals must be equally long, got {lengths} samples")
+    return list(checked.values())
+
+
 def require_sound(signal: Real, role: str, rate: int, samples: int) -> None:
     """Raise `Unmeasurable` if `signal` has fewer than `samples` samples or never changes."""
     if len(signal) < samples:

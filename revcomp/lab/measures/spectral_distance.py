@@ -5,11 +5,11 @@ of log spectra, with three details chosen so that the table's two baseline rows 
 """
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from scipy.fft import rfft
 from scipy.signal import get_window
 
 from ...algorithms.arrays import Real
+from .signals import frames
 
 FRAME_S = 0.032
 FLOOR_DB = 80.0  # below the largest cell of the reference
@@ -41,5 +41,5 @@ def _relative_power(signal: Real, size: int, name: str) -> Real:
     """(frame, freq) power spectra of `signal` at unit power, from half-overlapping Hann windows."""
     if not signal.any():
         raise ValueError(f"the {name} signal is silent")
-    frames = sliding_window_view(signal, size)[:: size // 2] * get_window("hann", size)
-    return np.abs(rfft(frames)) ** 2 / np.mean(signal**2)
+    windowed = frames(signal, size, size // 2) * get_window("hann", size)
+    return np.abs(rfft(windowed)) ** 2 / np.mean(signal**2)

@@ -2,7 +2,8 @@ import subprocess
 import sys
 
 FILES = {
-    "loop.py": "from revcomp.algorithms.jit import kernel\nfrom .parts import part\n@kernel()\ndef f(): return part()",
+    "loop.py": "from revcomp.algorithms._fast.jit import kernel\n"
+    "from .parts import part\n@kernel()\ndef f(): return part()",
     "parts.py": "import numba\nfrom . import values\n@numba.njit\ndef part(): return values.VALUE",
     "values.py": "VALUE = 218",
 }

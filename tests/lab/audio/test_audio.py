@@ -9,7 +9,7 @@ import pytest
 import soundfile
 
 from revcomp.lab.audio import audio_files, read_audio, resample
-from revcomp.lab.audio.reading import open_audio, read_block
+from revcomp.lab.audio.reading import AudioFile
 from revcomp.lab.files import atomic_path, sha256
 from tests.algorithms.blind.test_blind import scene
 
@@ -45,8 +45,8 @@ def snr_db(signal, wanted):
 
 
 def in_blocks(path):
-    with open_audio(path) as file:
-        return np.hstack([read_block(file, 4001) for _ in range(30)])
+    with AudioFile(path) as file:
+        return np.hstack([file.read(4001) for _ in range(30)])
 
 
 @pytest.mark.parametrize("subtype", ["PCM_U8", "PCM_16", "PCM_24", "PCM_32", "FLOAT", "DOUBLE"])
@@ -73,7 +73,7 @@ def test_samples_and_their_order_are_exact(tmp_path, suffix, subtype, counts):
         path = tmp_path / f"{channels}.{suffix}"
         soundfile.write(path, np.random.default_rng(0).uniform(-1, 1, (5001, channels)), 192000, subtype)
         np.testing.assert_array_equal(in_blocks(path), soundfile.read(path, always_2d=True)[0].T)
-        with open_audio(path) as file:
+        with AudioFile(path) as file:
             assert file.subtype == subtype
 
 
@@ -191,7 +191,7 @@ def test_a_playlist_is_not_followed(tmp_path, monkeypatch):
 def test_memory_does_not_grow_with_the_length(tmp_path):
     soundfile.write(tmp_path / "long.wav", np.tile(SIGNAL, 60).T, 16000)
     tracemalloc.start()
-    with open_audio(tmp_path / "long.wav") as file:
+    with AudioFile(tmp_path / "long.wav") as file:
         length = file.frames
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
@@ -241,8 +241,8 @@ def test_a_codec_that_cannot_seek_is_read(tmp_path):
 
 def test_blocks_join_to_the_whole_file(tmp_path):
     soundfile.write(tmp_path / "a.wav", SIGNAL.T, 16000, "DOUBLE")
-    with open_audio(tmp_path / "a.wav") as file:
-        blocks = [read_block(file, 15000) for _ in range(4)]
+    with AudioFile(tmp_path / "a.wav") as file:
+        blocks = [file.read(15000) for _ in range(4)]
     assert [block.shape[1] for block in blocks] == [15000, 15000, 2000, 0]
     np.testing.assert_array_equal(np.hstack(blocks), SIGNAL)
 
