@@ -11,12 +11,12 @@ import numpy as np
 import pytest
 import soundfile
 from numpy.testing import assert_allclose
-from tests.lab.test_audio import encode
 
 import revcomp
 from revcomp.cli import main
 from revcomp.lab.audio.encoding import audio_writer
 from tests.algorithms.blind.test_blind import RATE, scene
+from tests.lab.audio.test_audio import encode
 
 
 @pytest.fixture

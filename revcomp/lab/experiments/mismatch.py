@@ -6,6 +6,7 @@ import numpy as np
 
 from ...algorithms.arrays import Complex, Real
 from ...algorithms.blind.coherence import fit_spacings
+from ...algorithms.blind.settings import Settings
 from ...algorithms.field import SPEED_OF_SOUND, delay_steering
 from ...algorithms.model import Model
 from ...algorithms.transform import Stft
@@ -73,7 +74,7 @@ def turning_delays(room: Room, angle_deg: float, config: Stft) -> Real:
     Without a geometry, the microphones are placed at the spacings that best explain the measured coherence.
     """
     if room.positions is None:
-        spacings = fit_spacings(room.coherence(config).astype(complex), config.freqs)
+        spacings = fit_spacings(room.coherence(config).astype(complex), config.freqs, Settings())
     else:
         spacings = np.linalg.norm(room.positions[:, None] - room.positions, axis=-1)
     centring = np.eye(len(spacings)) - 1 / len(spacings)
