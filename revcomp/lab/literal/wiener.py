@@ -7,9 +7,15 @@ from .notation import BETA, Array, diag, recursive_average
 
 
 def mwf_weights(
-    y: Array, phi_d: Array, a: Array, gamma: Array, phi_v: Array,
-    loading: float = 0.01, prior_weight: float = 0.9, gain_floor: float = 0.1,
-) -> Array:  # fmt: skip
+    y: Array,
+    phi_d: Array,
+    a: Array,
+    gamma: Array,
+    phi_v: Array,
+    loading: float = 0.01,
+    prior_weight: float = 0.9,
+    gain_floor: float = 0.1,
+) -> Array:
     """w (frame, mic). The three constants are ours."""
     w, x = np.empty_like(y), 0.0
     for n in range(len(y)):
