@@ -1,5 +1,7 @@
 """The MVDR beamformer of Braun et al. (2018), Eq. (8), steered at whoever is speaking."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -7,6 +9,27 @@ from .._fast.jit import kernel
 from ..arrays import Complex
 from .spectra import Power, Spectra
 from .talkers import Talkers
+
+
+@dataclass(frozen=True)
+class Beam:
+    """The beamformer's output, and what a post-filter may know about it. All but `mics` are (freq, frame).
+
+    Attributes
+    ----------
+    reverberation, noise : the PSDs that the model expects in the output
+    summed, removed : delay-and-sum beams of what WPE left, and of what it removed
+    power, observed_power : after and before WPE, as means over the microphones
+    """
+
+    output: Spectra
+    reverberation: Power
+    noise: Power
+    summed: Spectra
+    removed: Spectra
+    power: Power
+    observed_power: Power
+    mics: int
 
 
 def mvdr(
@@ -34,11 +57,19 @@ def mvdr(
 
 def fixed_mvdr(spectra: Spectra, talkers: Talkers, interference: Complex) -> Spectra:
     """(freq, frame) output of the beamformer against an `interference` (freq, mic, mic) that does not change."""
-    steering = talkers.steering.transpose(1, 2, 0)
-    weights = np.linalg.solve(interference, steering)
-    weights /= np.sum(steering.conj() * weights, axis=1, keepdims=True)
+    return _steered(spectra, talkers, np.linalg.solve(interference, talkers.steering.transpose(1, 2, 0)))
+
+
+def delay_and_sum(spectra: Spectra, talkers: Talkers) -> Spectra:
+    """(freq, frame) output of the beamformer against noise that is the same, and independent, at each microphone."""
+    return _steered(spectra, talkers, talkers.steering.transpose(1, 2, 0))
+
+
+def _steered(spectra: Spectra, talkers: Talkers, weights: Complex) -> Spectra:
+    """Apply `weights` (freq, mic, place), scaled to pass each talker unchanged."""
+    weights = weights / np.sum(talkers.steering.transpose(1, 2, 0).conj() * weights, axis=1, keepdims=True)
     beams = weights.conj().swapaxes(1, 2).astype(np.complex64) @ spectra
-    return beams[:, talkers.active, np.arange(spectra.shape[2])]
+    return beams[:, 0] if beams.shape[1] == 1 else beams[:, talkers.active, np.arange(spectra.shape[2])].copy()
 
 
 @kernel(fastmath=True, error_model="numpy")

@@ -10,13 +10,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Complex
-from .beamformer import fixed_mvdr, mvdr
+from .beamformer import Beam, delay_and_sum, fixed_mvdr, mvdr
 from .coherence import reverberation_coherence
 from .decay import tail_level
+from .learnt import learnt_filter
 from .noise_floor import noise_matrix, noise_psd
 from .observation import Observation
 from .postfilter import wiener_gain
-from .spectra import TINY, Power, Spectra, across_bins, analyse, mean_power, weighted_covariance
+from .spectra import Power, Spectra, across_bins, analyse, mean_power, weighted_covariance
 from .talkers import Talkers, find_talkers
 from .wpe import predict_reverberation
 
@@ -58,8 +59,8 @@ def find_field(observation: Observation, dereverberated: Spectra) -> SoundField:
     )
 
 
-def suppress(observation: Observation, dereverberated: Spectra, field: SoundField) -> Spectra:
-    """(freq, frame) direct sound at microphone 0: the Wiener filter of Braun et al. (2018), Eq. (8), after WPE."""
+def beamform(observation: Observation, dereverberated: Spectra, field: SoundField) -> Beam:
+    """The MVDR beamformer of Braun et al. (2018), Eq. (8), on what WPE left."""
     settings, talkers, coherence = observation.settings, field.talkers, field.coherence
     wet = wetness(observation, dereverberated) if settings.spare_dry_speech and settings.wpe else 1.0
     if wet < 1:
@@ -67,13 +68,23 @@ def suppress(observation: Observation, dereverberated: Spectra, field: SoundFiel
     if not settings.beamformer:
         dereverberated, coherence = dereverberated[:, :1].copy(), coherence[:, :1, :1]
         talkers = Talkers(talkers.steering[..., :1], talkers.active)
-    late = settings.late_psd * wet * late_level(observation, mean_power(dereverberated)) * observation.tail
+    power = mean_power(dereverberated)
+    late = settings.late_psd * wet * late_level(observation, power) * observation.tail
     noise = noise_matrix(dereverberated, observation.quiet, settings)
-    beam, reverberation_left, noise_left = mvdr(dereverberated, talkers, coherence, noise, late)
+    output, reverberation_left, noise_left = mvdr(dereverberated, talkers, coherence, noise, late)
+    mics = dereverberated.shape[1]
+    summed = delay_and_sum(dereverberated, talkers)
+    removed = delay_and_sum(observation.spectra[:, :mics], talkers) - summed
+    return Beam(output, reverberation_left, noise_left, summed, removed, power, observation.power, mics)
+
+
+def suppress(observation: Observation, dereverberated: Spectra, field: SoundField) -> Spectra:
+    """(freq, frame) direct sound at microphone 0: the beamformer, and a post-filter."""
+    settings, beam = observation.settings, beamform(observation, dereverberated, field)
     if not settings.post_filter:
-        return beam
-    interference = reverberation_left + settings.noise_weight * noise_left + TINY
-    return beam * wiener_gain(mean_power(beam[:, None]), interference, observation.config, settings)
+        return beam.output
+    gain = wiener_gain(beam, observation.config, settings)
+    return learnt_filter(beam, gain) if settings.learnt else beam.output * gain
 
 
 def late_level(observation: Observation, power: Power) -> Power:

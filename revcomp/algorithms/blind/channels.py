@@ -18,6 +18,8 @@ from .observation import Observation
 from .settings import Settings
 from .spectra import HOP_S
 
+NO_SPEECH = "holds no speech"
+
 
 @dataclass(frozen=True)
 class Track:
@@ -36,25 +38,57 @@ class Track:
     hears: set[int] = field(default_factory=set, compare=False)
 
 
-def find_tracks(signal: Real, rate: int, labels: Sequence[int], settings: Settings) -> tuple[list[Track], list[str]]:
-    """The tracks in (mic, sample), and remarks on them that call the channels by their `labels`."""
+@dataclass(frozen=True)
+class Layout:
+    """What the channels of a block are.
+
+    Attributes
+    ----------
+    tracks : those that the mix is made of
+    spare : a track for each other channel that holds speech
+    faults : why each channel that is in none of `tracks` is not
+    labels : the channels' names in remarks
+    """
+
+    tracks: list[Track]
+    spare: list[Track]
+    faults: dict[int, str]
+    labels: Sequence[int]
+
+    def remarks(self, *, mixed: bool) -> list[str]:
+        """What a user should know, if the tracks are `mixed` and if every channel is kept."""
+        if not self.tracks:
+            return []
+        spare, labels = [track.channels[0] for track in self.spare], self.labels
+        remarks = []
+        for mic, fault in sorted(self.faults.items()):
+            fate = "left out" if mixed else "cleaned by itself" if mic in spare else "left as it is"
+            remarks.append(f"channel {labels[mic]} {fault} and was {fate}")
+        for track in self.tracks if mixed else []:
+            first = labels[track.channels[0]]
+            remarks += [
+                f"channel {labels[mic]} has the opposite polarity to channel {first} and was inverted"
+                for mic in np.array(track.channels)[track.inverted]
+            ]
+        if len(self.tracks) > 1:
+            names = " | ".join(", ".join(str(labels[mic]) for mic in track.channels) for track in self.tracks)
+            fate = "cleaned apart and mixed" if mixed else "cleaned apart"
+            remarks.append(f"the channels hold separate tracks ({names}), which were {fate}")
+        return remarks
+
+
+def find_tracks(signal: Real, rate: int, labels: Sequence[int], settings: Settings) -> Layout:
+    """The tracks in (mic, sample)."""
     survey = _Survey(signal, rate, labels, settings)
-    if not settings.find_tracks and (live := list(survey.levels)):
-        return [Track(live, [False] * len(live), survey.levels[live[0]])], []
+    levels = dict(survey.levels)
+    if not settings.find_tracks and (live := list(levels)):
+        return Layout([Track(live, [False] * len(live), levels[live[0]])], [], survey.faults, labels)
     tracks = [survey.track(group) for group in survey.groups()]
-    remarks = [f"channel {labels[mic]} {fault} and was left out" for mic, fault in sorted(survey.faults.items())]
     for track in tracks:
-        first = track.channels[0]
         others = [other.channels[0] for other in tracks if other is not track]
-        track.hears.update(other for other in others if survey.links.between(first, other).related)
-        remarks += [
-            f"channel {labels[mic]} has the opposite polarity to channel {labels[first]} and was inverted"
-            for mic in np.array(track.channels)[track.inverted]
-        ]
-    if len(tracks) > 1:
-        names = " | ".join(", ".join(str(labels[mic]) for mic in track.channels) for track in tracks)
-        remarks.append(f"the channels hold separate tracks ({names}), which were cleaned apart and mixed")
-    return tracks, remarks
+        track.hears.update(other for other in others if survey.links.between(track.channels[0], other).related)
+    spare = [Track([mic], [False], levels[mic]) for mic in levels if survey.faults.get(mic, NO_SPEECH) != NO_SPEECH]
+    return Layout(tracks, spare, survey.faults, labels)
 
 
 class _Survey:
@@ -74,7 +108,7 @@ class _Survey:
         if max(rises.values(), default=0) < self.settings.speech_rise_db:
             return [list(rises)] if rises else []
         least = min(self.settings.speech_rise_db, max(rises.values()) - 3)
-        self._leave_out({mic: "holds no speech" for mic, rise in rises.items() if rise < least})
+        self._leave_out({mic: NO_SPEECH for mic, rise in rises.items() if rise < least})
         for mic in list(self.levels):
             others = [other for other in self.levels if other != mic]
             if 2 * sum(self._drops_out(mic, other) for other in others) >= max(len(others), 1):

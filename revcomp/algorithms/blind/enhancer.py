@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,8 +10,8 @@ from numpy.typing import ArrayLike
 from ..arrays import Real, as_signal
 from ..field import as_positions
 from .chain import find_field, suppress
-from .channels import Track, find_tracks
-from .filters import auto, choose_method
+from .channels import Layout, Track, find_tracks
+from .filters import Filtered, auto, choose_method
 from .findings import Findings, speech_gain
 from .mixer import gates
 from .observation import Observation
@@ -31,17 +32,20 @@ def enhance(
     *,
     max_suppression_db: float = MAX_SUPPRESSION_DB,
     positions: ArrayLike | None = None,
+    keep_channels: bool = False,
     settings: Settings = DEFAULTS,
 ) -> Real:
-    """Remove reverberation and stationary noise from speech, knowing nothing but the recording.
+    """Remove reverberation and noise from speech, knowing nothing but the recording.
 
     Parameters
     ----------
     signal : (mic, sample) or (sample,), 1 to 32 microphones and at least 0.25 s
     fs : sampling rate, 8000 to 192000 Hz
-    method : "auto", "ml_bench", or a name in `ESTIMATORS` for the Wiener filter of Braun et al. with that estimator
+    method : "auto"; "classic", which is "auto" without its learnt stage; "ml_bench"; or a name in `ESTIMATORS`, for the
+        Wiener filter of Braun et al. with that estimator
     max_suppression_db : the input is mixed back in this far down; 0 returns the first microphone as it is
     positions : (mic, 3) in metres, if known
+    keep_channels : return (mic, sample), with each talker's levels and delays between the channels as they were
     settings : the switches and constants of the chain
 
     Returns
@@ -52,9 +56,16 @@ def enhance(
     channels = as_signal(signal)
     n_mics, length = channels.shape
     enhancer = Enhancer(
-        n_mics, length, fs, method, max_suppression_db=max_suppression_db, positions=positions, settings=settings
+        n_mics,
+        length,
+        fs,
+        method,
+        max_suppression_db=max_suppression_db,
+        positions=positions,
+        keep_channels=keep_channels,
+        settings=settings,
     )
-    speech = np.concatenate(list(enhancer.run(lambda start, stop: channels[:, start:stop])))
+    speech = np.concatenate(list(enhancer.run(lambda start, stop: channels[:, start:stop])), axis=-1)
     for remark in enhancer.findings.remarks:
         warnings.warn(remark, stacklevel=2)
     return speech * enhancer.findings.gain
@@ -104,6 +115,7 @@ class Enhancer:
         *,
         max_suppression_db: float = MAX_SUPPRESSION_DB,
         positions: ArrayLike | None = None,
+        keep_channels: bool = False,
         labels: Sequence[int] | None = None,
         settings: Settings = DEFAULTS,
     ) -> None:
@@ -114,6 +126,8 @@ class Enhancer:
             raise ValueError(f"too short: {length} samples at {fs:g} Hz are less than {MIN_DURATION_S:g} s")
         if n_mics > MAX_MICS:
             raise ValueError(f"{n_mics} channels are more than the limit of {MAX_MICS}")
+        if method == "classic":
+            settings = replace(settings, learnt=False)
         self.length, self.rate, self.method, self.settings = length, round(fs), method, settings
         self.findings = Findings(settings.max_gain)
         self._overlap = round(self.settings.overlap_s * fs)
@@ -125,55 +139,78 @@ class Enhancer:
             raise ValueError(f"positions are given for {len(self._positions)} microphones, but there are {n_mics}")
         self._max_suppression_db = max_suppression_db
         self._labels = list(range(n_mics) if labels is None else labels)
-        self._last_tracks: list[Track] = []
+        self._process = self._kept if keep_channels else self._mixed
+        self._index = 0  # of the block
+        self._last: tuple[int, Track] | None = None  # what was filtered last
         self._balancing = False  # from the first block with separate tracks on
 
     def run(self, read: Callable[[int, int], Real]) -> Iterator[Real]:
-        """Yield the output (sample,) piece by piece. `read(start, stop)` gives (mic, sample); both only ever grow."""
+        """Yield the output (..., sample) piece by piece. `read(start, stop)` gives (mic, sample); both only grow."""
         overlap = self._overlap
         count = max(-(-(self.length - overlap) // (round(self.settings.block_s * self.rate) - overlap)), 1)
         fade_in = np.sin(np.pi * np.clip(np.linspace(-0.25, 0.75, overlap), 0, 0.5)) ** 2
         fading = None
         for index in range(count):
             start, stop = ((self.length - overlap) * edge // count for edge in (index, index + 1))
+            self._index = index
             pair = self._process(read(start, stop + overlap))
             if fading is not None:
-                pair[:, :overlap] = fading + fade_in * (pair[:, :overlap] - fading)
+                pair[..., :overlap] = fading + fade_in * (pair[..., :overlap] - fading)
             if index < count - 1:
-                pair, fading = pair[:, :-overlap], pair[:, -overlap:]
+                pair, fading = pair[..., :-overlap], pair[..., -overlap:]
             self.findings.add_samples(*pair)
             yield pair[1]
 
-    def _process(self, block: Real) -> Real:
+    def _mixed(self, block: Real) -> Real:
         """(2, sample): the reference of a block (mic, sample), and its enhanced form.
 
         With several tracks, the reference is the mix of each one's first channel.
         """
-        settings = self.settings
-        centred = remove_offset(block, self.rate, settings) if settings.remove_offset else block
-        tracks, remarks = find_tracks(centred, self.rate, self._labels, settings)
-        continues = len(tracks) == 1 and tracks == self._last_tracks
-        self._last_tracks = tracks
-        self._balancing |= len(tracks) > 1
-        pair, observations = np.zeros((2, block.shape[1])), []
-        for track, gate in zip(tracks, gates(tracks, block.shape[1], self.rate, settings), strict=True):
-            signal = centred[track.channels]
-            signal[track.inverted] *= -1
-            positions = None if self._positions is None else self._positions[track.channels]
-            observation = Observation(signal, self.rate, settings, positions)
-            if len(signal) >= self._min_mics:
-                speech = self._method(observation, continues)
-            else:
-                speech = auto(observation)
-                remarks.append(f"auto took the place of {self.method}, which needs {self._min_mics} usable channels")
-            reference = signal[0] if self._max_suppression_db else block[track.channels[0]]
-            speech = _limited(speech, reference, self._max_suppression_db)
-            if self._balancing:  # a reverberant track loses more level than a dry one
-                gain = speech_gain(gate * reference, gate * speech, observation.noise_share, settings.max_gain)
-                speech *= gain / self.findings.gain
-            pair += gate * np.stack([reference, speech])
-            observations.append(observation)
-        if tracks:
-            used = [self._labels[mic] for track in tracks for mic in track.channels]
-            self.findings.add_block(observations, used, remarks)
+        centred, layout = self._survey(block)
+        self._balancing |= len(layout.tracks) > 1
+        pair, remarks = np.zeros((2, block.shape[1])), layout.remarks(mixed=True)
+        for track, gate in zip(layout.tracks, gates(layout.tracks, block.shape[1], self.rate), strict=True):
+            observation, filtered = self._filter(centred, track, remarks)
+            reference = (centred if self._max_suppression_db else block)[track.channels[0]]
+            pair += self._levelled(gate * reference, gate * filtered.speech, observation)
+        self.findings.add_block(remarks)
         return pair
+
+    def _kept(self, block: Real) -> Real:
+        """(2, mic, sample): a block and its enhanced form. A channel without speech is left alone."""
+        centred, layout = self._survey(block)
+        tracks, remarks = layout.tracks + layout.spare, layout.remarks(mixed=False)
+        self._balancing |= len(tracks) > 1
+        pair = np.stack([block, block / self.findings.gain])
+        for track in tracks:
+            observation, filtered = self._filter(centred, track, remarks)
+            speech = filtered.every_channel(observation) if len(track.channels) > 1 else filtered.speech[None]
+            speech[track.inverted] *= -1
+            reference = (centred if self._max_suppression_db else block)[track.channels]
+            pair[:, track.channels] = self._levelled(reference, speech, observation)
+        self.findings.add_block(remarks)
+        return pair
+
+    def _survey(self, block: Real) -> tuple[Real, Layout]:
+        centred = remove_offset(block, self.rate, self.settings) if self.settings.remove_offset else block
+        return centred, find_tracks(centred, self.rate, self._labels, self.settings)
+
+    def _filter(self, block: Real, track: Track, remarks: list[str]) -> tuple[Observation, Filtered]:
+        signal = block[track.channels]
+        signal[track.inverted] *= -1
+        positions = None if self._positions is None else self._positions[track.channels]
+        observation = Observation(signal, self.rate, self.settings, positions)
+        self.findings.add_track(observation, [self._labels[mic] for mic in track.channels])
+        last, self._last = self._last, (self._index, track)
+        if len(signal) >= self._min_mics:
+            return observation, self._method(observation, last == (self._index - 1, track))
+        remarks.append(f"auto took the place of {self.method}, which needs {self._min_mics} usable channels")
+        return observation, auto(observation)
+
+    def _levelled(self, reference: Real, speech: Real, observation: Observation) -> Real:
+        """A track's reference and output, stacked. A reverberant track loses more level than a dry one beside it."""
+        speech = _limited(speech, reference, self._max_suppression_db)
+        if self._balancing:
+            gain = speech_gain(reference, speech, observation.noise_share, self.settings.max_gain)
+            speech *= gain / self.findings.gain
+        return np.stack([reference, speech])

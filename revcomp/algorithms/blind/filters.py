@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -14,25 +15,53 @@ from ..wiener import mwf
 from .chain import dereverberate, late_level, suppress, survey
 from .noise_floor import noise_matrix
 from .observation import Observation
+from .spectra import Spectra, mean_power
+from .talkers import Talkers
 
-BlockFilter = Callable[[Observation, bool], Real]  # the flag: this block continues the last, with the same channels
+
+@dataclass(frozen=True)
+class Filtered:
+    """What a method made of a block.
+
+    Attributes
+    ----------
+    speech : (sample,)
+    spectra : (freq, mic, frame) the channels before they were joined
+    talkers : where the beam pointed, if there was one
+    """
+
+    speech: Real
+    spectra: Spectra
+    talkers: Talkers | None = None
+
+    def every_channel(self, observation: Observation) -> Real:
+        """(mic, sample) the channels under one real gain, which keeps each talker's levels and delays between them."""
+        power = mean_power(self.spectra)
+        if self.talkers:  # as at microphone 0, to which `speech` refers
+            power /= np.mean(np.abs(self.talkers.steering) ** 2, axis=2).T[:, self.talkers.active]
+        gain = np.sqrt(np.minimum(mean_power(observation.transform(self.speech[None])) / power, 1))
+        return np.array([observation.synthesise(gain * channel) for channel in self.spectra.swapaxes(0, 1)])
+
+
+BlockFilter = Callable[[Observation, bool], Filtered]  # the flag: this block continues the last, with the same channels
 
 
 def choose_method(name: str, overlap: int) -> tuple[BlockFilter, int]:
     """The method of that name for blocks that share `overlap` samples, and the number of microphones it needs."""
-    names = ["auto", "ml_bench", *ESTIMATORS]
+    names = ["auto", "classic", "ml_bench", *ESTIMATORS]
     if name not in names:
         raise ValueError(f"there is no method {name!r}; {choices(str(name), names)}")
-    if name == "auto":
+    if name in ("auto", "classic"):
         return lambda observation, _: auto(observation), 1
     if name == "ml_bench":
         return _ContinuedMlBench(overlap), 2
     return lambda observation, _: wiener_filter(name, observation), INFO[name].min_mics if name in INFO else 1
 
 
-def auto(observation: Observation) -> Real:
-    """(sample,) output of the whole chain."""
-    return observation.synthesise(suppress(observation, *dereverberate(observation)))
+def auto(observation: Observation) -> Filtered:
+    """The whole chain."""
+    dereverberated, field = dereverberate(observation)
+    return Filtered(observation.synthesise(suppress(observation, dereverberated, field)), dereverberated, field.talkers)
 
 
 def blind_models(observation: Observation) -> tuple[list[Model], np.ndarray]:
@@ -51,15 +80,15 @@ def blind_models(observation: Observation) -> tuple[list[Model], np.ndarray]:
     return models, field.talkers.active
 
 
-def wiener_filter(estimator: str, observation: Observation) -> Real:
-    """(sample,) output of the paper's filter with that estimator, on the microphone signals and a blind model."""
+def wiener_filter(estimator: str, observation: Observation) -> Filtered:
+    """The paper's filter with that estimator, on the microphone signals and a blind model."""
     models, active = blind_models(observation)
     spectrum = np.ascontiguousarray(observation.spectra.swapaxes(0, 1), np.complex128)
     output = np.empty(spectrum.shape[1:], np.complex128)
     for place, model in enumerate(models):
         filtered = mwf(spectrum, estimate(estimator, spectrum, model), model)
         output[:, active == place] = filtered[:, active == place]
-    return observation.synthesise(output)
+    return Filtered(observation.synthesise(output), observation.spectra)
 
 
 class _ContinuedMlBench:
@@ -69,7 +98,7 @@ class _ContinuedMlBench:
         self._overlap = overlap
         self._last: tuple[MlBench, Real] | None = None  # the stream, and what it has given of the overlap
 
-    def __call__(self, observation: Observation, continues: bool) -> Real:
+    def __call__(self, observation: Observation, continues: bool) -> Filtered:
         signal = observation.signal.astype(np.float64) * observation.peak
         if continues and self._last:
             (stream, given), signal = self._last, signal[:, self._overlap :]
@@ -77,4 +106,4 @@ class _ContinuedMlBench:
             stream, given = MlBench(len(signal), observation.config.rate), np.zeros(0)
         given = np.concatenate([given, stream.process(signal)])
         self._last = stream, given[observation.signal.shape[1] - self._overlap :]
-        return np.concatenate([given, copy.deepcopy(stream).flush()])
+        return Filtered(np.concatenate([given, copy.deepcopy(stream).flush()]), observation.spectra)

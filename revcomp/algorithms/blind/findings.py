@@ -9,8 +9,12 @@ from .observation import Observation
 
 
 def speech_gain(reference: Real, output: Real, noise_share: float, limit: float) -> float:
-    """The factor that gives an `output` (sample,) the energy of the speech in its noisy `reference`."""
-    return _restoring_gain(float(reference @ reference), float(output @ output), noise_share, limit)
+    """The factor that gives an `output` (..., sample) the energy of the speech in its noisy `reference`."""
+    return _restoring_gain(_energy(reference), _energy(output), noise_share, limit)
+
+
+def _energy(signal: Real) -> float:
+    return float(np.vdot(signal, signal))
 
 
 def _restoring_gain(input_energy: float, output_energy: float, noise_share: float, limit: float) -> float:
@@ -33,29 +37,33 @@ class Findings:
         self.channels: set[int] = set()
         self.peak = 0.0
         self._max_gain = max_gain
-        self._blocks = 0
+        self._blocks = self._tracks = 0
         self._remarks: Counter[str] = Counter()
         self._t60s: list[float] = []
         self._input_peak = self._input_energy = self._output_energy = self._noise_energy = self._observed_energy = 0.0
 
-    def add_block(self, tracks: list[Observation], channels: list[int], remarks: list[str]) -> None:
-        """Record a block that was not silent."""
-        self._blocks += 1
-        self.channels.update(channels)
+    def add_block(self, remarks: list[str]) -> None:
+        """Close the record of a block, unless it was silent."""
+        self._blocks += self._tracks > 0
+        self._tracks = 0
         self._remarks.update(dict.fromkeys(remarks, 1))
-        for observation in tracks:
-            if np.isfinite(observation.measured_t60):
-                self._t60s.append(observation.measured_t60)
-            energy = observation.peak**2 * float(observation.power.sum())
-            self._observed_energy += energy
-            self._noise_energy += energy * observation.noise_share
+
+    def add_track(self, observation: Observation, channels: list[int]) -> None:
+        """Record one track of the present block."""
+        self._tracks += 1
+        self.channels.update(channels)
+        if np.isfinite(observation.measured_t60):
+            self._t60s.append(observation.measured_t60)
+        energy = observation.peak**2 * float(observation.power.sum())
+        self._observed_energy += energy
+        self._noise_energy += energy * observation.noise_share
 
     def add_samples(self, reference: Real, output: Real) -> None:
-        """Record a finished stretch (sample,) of the reference microphone and of the output."""
+        """Record a finished stretch (..., sample) of the reference and of the output."""
         self._input_peak = max(self._input_peak, float(np.abs(reference).max()))
         self.peak = max(self.peak, float(np.abs(output).max()))
-        self._input_energy += float(reference @ reference)
-        self._output_energy += float(output @ output)
+        self._input_energy += _energy(reference)
+        self._output_energy += _energy(output)
 
     @property
     def remarks(self) -> list[str]:

@@ -8,16 +8,15 @@ from scipy.ndimage import maximum_filter1d, uniform_filter1d
 from ..arrays import Real
 from .channels import Track
 from .levels import SYLLABLE, WORD
-from .settings import Settings
 from .spectra import HOP_S, transform_for
 
 
-def gates(tracks: list[Track], length: int, rate: int, settings: Settings) -> Iterator[Real | float]:
+def gates(tracks: list[Track], length: int, rate: int) -> Iterator[Real | float]:
     """Each track's gain (sample,), from 0 to 1. While no track has sound of its own, the last one stays open."""
     if len(tracks) < 2:
         yield from [1.0] * len(tracks)
         return
-    excess = np.array([_own_sound_db(track, tracks, settings) for track in tracks])
+    excess = np.array([_own_sound_db(track, tracks) for track in tracks])
     frames = np.arange(excess.shape[1])
     speaking = excess.max(axis=0) > 0
     last = np.maximum.accumulate(np.where(speaking, frames, speaking.argmax()))
@@ -27,9 +26,9 @@ def gates(tracks: list[Track], length: int, rate: int, settings: Settings) -> It
         yield np.interp(np.arange(length), frames * transform_for(rate).hop, gain)
 
 
-def _own_sound_db(track: Track, tracks: list[Track], settings: Settings) -> Real:
+def _own_sound_db(track: Track, tracks: list[Track]) -> Real:
     """(frame,) how far the track lies above its noise and above what the others can bleed into it."""
-    level = track.level
+    level, settings = track.level, track.level.settings
     ceiling = np.full(len(level.slow), level.floor + settings.gate_above_floor_db)
     fall = 60 * HOP_S / settings.gate_t60_s * np.arange(len(ceiling))
     for other in tracks:

@@ -5,19 +5,21 @@ import scipy.fft
 
 from .._fast.jit import kernel
 from ..transform import Stft
+from .beamformer import Beam
 from .settings import Settings
-from .spectra import Power, across_bins
+from .spectra import TINY, Power, across_bins, mean_power
 
 CEPSTRAL_BIAS = float(np.exp(np.euler_gamma))  # mean over geometric mean of an exponentially distributed power
 
 
-def wiener_gain(power: Power, interference: Power, config: Stft, settings: Settings) -> Power:
-    """(freq, frame) gain ξ / (ξ + 1) for a signal of that `power` which holds that `interference` PSD.
+def wiener_gain(beam: Beam, config: Stft, settings: Settings) -> Power:
+    """(freq, frame) gain ξ / (ξ + 1) for the beam's output.
 
     ξ is the geometric mean of two estimates that err differently: the decision-directed one (Ephraim and Malah, 1984)
     lags at onsets, and the one smoothed in the cepstrum (after Breithaupt et al., 2008) blurs moving harmonics.
     """
-    posterior = power / interference
+    interference = beam.reverberation + settings.noise_weight * beam.noise + TINY
+    posterior = mean_power(beam.output[:, None]) / interference
     cepstrum = scipy.fft.dct(np.log(np.maximum(posterior - 1, settings.min_ratio) * interference), 1, axis=0)
     _smooth_both_ways(cepstrum[round(settings.envelope_s * config.rate) :], settings.fine_memory)
     smoothed = CEPSTRAL_BIAS * np.exp(scipy.fft.idct(cepstrum, 1, axis=0)) / interference

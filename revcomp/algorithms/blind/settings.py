@@ -17,6 +17,7 @@ class Settings:
     beamformer: bool = True
     late_psd: bool = True  # if false, the beamformer and the post-filter work against the noise alone
     post_filter: bool = True
+    learnt: bool = False  # if false, the post-filter is the Wiener gain alone
 
     # Blocks and frames
     block_s: float = 15.0  # at most; every filter and statistic is estimated afresh in each block

@@ -178,7 +178,7 @@ def test_the_speech_survives_the_death_of_the_reference(mics, start_s, hiss, rem
 def test_knocks_on_one_microphone_do_not_count_against_the_others():
     signal = scene().signal.copy()
     signal[2, ::5000] += 3
-    assert find_tracks(signal, RATE, range(4), Settings())[1] == []
+    assert find_tracks(signal, RATE, range(4), Settings()).faults == {}
 
 
 def test_digital_silence_stays_silent_and_spoils_nothing():

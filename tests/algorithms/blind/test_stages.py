@@ -7,6 +7,7 @@ import pytest
 
 import revcomp
 from revcomp.algorithms.blind import Settings
+from revcomp.algorithms.blind.beamformer import Beam
 from revcomp.algorithms.blind.chain import late_level, survey
 from revcomp.algorithms.blind.observation import Observation
 from revcomp.algorithms.blind.postfilter import wiener_gain
@@ -87,9 +88,10 @@ def test_steering_and_coherence():
 
 
 def test_the_post_filter_passes_speech_and_floors_noise():
-    power = np.abs(gaussian(np.random.default_rng(0), 257, 200)) ** 2
-    power /= power.mean()
-    power[:, 80:120] *= 1000
-    gain = wiener_gain(power, np.ones_like(power), transform_for(RATE), Settings())
+    output = gaussian(np.random.default_rng(0), 257, 200).astype(np.complex64)
+    output /= output.std()
+    output[:, 80:120] *= 30
+    half = np.full(output.shape, 0.5)
+    gain = wiener_gain(Beam(output, half, half, *[None] * 5), transform_for(RATE), Settings())
     assert np.median(gain[:, 85:115]) > 0.97
     assert np.median(gain[:, :70]) < 0.15 and gain.min() == pytest.approx(0.1)

@@ -182,3 +182,42 @@ def test_remarks_call_the_channels_by_their_labels():
     list(job.run(lambda start, stop: signal[:, start:stop]))
     assert job.findings.channels == {4}
     assert job.findings.remarks == ["channel 2 is a copy of channel 4 and was left out"]
+
+
+def place(stereo):
+    """The right channel's level in dB and its delay in samples, against the left."""
+    cross = np.fft.rfft(stereo[1]) * np.fft.rfft(stereo[0]).conj()
+    delay = np.fft.fftshift(np.fft.irfft(cross / np.abs(cross))).argmax() - stereo.shape[1] // 2
+    return 20 * np.log10(stereo[1].std() / stereo[0].std()), delay
+
+
+@pytest.mark.parametrize("method", ["auto", "classic", "ml_bench", "lrsv"])
+@pytest.mark.parametrize(("gain", "delay"), [(0.7, 0), (0.7, 6), (1, 9), (0.3, 3)])
+def test_kept_channels_keep_each_talker_in_their_place(gain, delay, method):
+    her, him = distant(voice(1) * FIRST), distant(voice(2) * ~FIRST)
+    stereo = np.stack([her + gain * np.roll(him, delay), him + gain * np.roll(her, delay)]) + hiss(
+        2, LENGTH, level=1e-3
+    )
+    output, _ = clean(stereo, keep_channels=True, method=method)
+    assert output.shape == stereo.shape
+    for turn, side in ((FIRST, 1), (~FIRST, -1)):
+        assert place(output[:, turn]) == pytest.approx((side * 20 * np.log10(gain), side * delay), abs=0.9)
+
+
+def test_kept_channels_are_each_cleaned_across_blocks():
+    signal, direct = np.tile(scene().signal, 2), np.tile(scene().direct, 2)
+    output, said = clean(signal * [[1], [-1], [1], [1]], keep_channels=True, settings=Settings(block_s=7.0))
+    assert said == ""
+    for before, after, wanted in zip(signal, output * [[1], [-1], [1], [1]], direct, strict=True):
+        assert measures.stoi(wanted, after, RATE) > measures.stoi(wanted, before, RATE) + 0.05
+        assert after @ wanted > 0 and 0.6 < after.std() / before.std() < 1.1
+
+
+def test_kept_channels_stay_separate_and_none_is_lost():
+    her, him, time_code = voice(1) * FIRST, voice(2) * ~FIRST, 0.1 * np.repeat(np.sign(hiss(LENGTH // 4)), 4)
+    signal = np.vstack([[her, him] + hiss(2, LENGTH), time_code, 0 * TIME])
+    output, said = clean(np.vstack([signal, 0.5 * signal[0]]), keep_channels=True)
+    assert "channel 2 holds no speech and was left as it is" in said
+    for channel, wanted in zip(output, [her, him, time_code], strict=False):
+        assert error_db(channel, wanted) < -20
+    assert not output[3].any() and error_db(2 * output[4], output[0]) < -40
