@@ -1,5 +1,6 @@
 # From the checkout: conda env create -f environment.yml && conda activate revcomp
-# Then `revcomp reproduce` runs the quick profile and `pytest` the tests. PESQ: pip install -e ".[pesq]"
+# Then `revcomp reproduce` runs the quick profile and `pytest` the tests.
+# The extras: pip install -e ".[pesq,onnx,dnsmos,whisper]"
 name: revcomp
 channels:
   - conda-forge

@@ -1,10 +1,13 @@
 """`revcomp bench`."""
 
 from pathlib import Path
+from typing import Annotated
 
-from cyclopts import App
+from cyclopts import App, Parameter
 
-from .options import Pairs, Profile, plain_console, spinner
+from .options import Pairs, Profile, check_jobs, plain_console, spinner
+
+Words = Annotated[tuple[str, ...], Parameter(negative=(), show_default=False)]
 
 bench = App(name="bench", help="Write a test set, and rank whole systems on it.")
 
@@ -20,8 +23,8 @@ def export(testset: Path, /, *, profile: Profile = None, parameter: Pairs = ()) 
     profile
         quick (the default) needs no download; paper has measured rooms, transcribed speech and everyday noise.
     parameter
-        NAME VALUE: seed, rsnr_db, everyday_snr_db, duration_s, trials, or your own array, responses, speech or noise.
-        Can be repeated.
+        NAME VALUE: seed, rsnr_db, everyday_snr_db, duration_s, trials, n_mics, azimuth_deg, or your own array,
+        responses, speech or noise. Can be repeated.
     """
     from ..lab.benchmark.recipe import Recipe
     from ..lab.benchmark.testset import export
@@ -34,3 +37,62 @@ def export(testset: Path, /, *, profile: Profile = None, parameter: Pairs = ()) 
     console.print(f"Wrote {testset}: {len(items)} items, {items.duration_s.sum() / 60:.1f} minutes ({written.title})")
     console.print(f"Put your system's output for each {testset / 'mix' / 'ID.wav'} in FOLDER/ID.wav, then run")
     console.print(f"  revcomp bench rank {testset} --system NAME=FOLDER")
+
+
+@bench.command
+def rank(
+    testset: Path,
+    /,
+    *,
+    system: Words = (),
+    against: str = "unprocessed",
+    measure: Words = (),
+    without: Words = (),
+    all_words: Annotated[bool, Parameter(negative="")] = False,
+    out: Path = Path("runs/bench"),
+    jobs: int | None = None,
+) -> int:
+    """Score systems beside the built-in rivals, and write a report with a table for a paper.
+
+    A delay, a gain or another rate is undone. The exit status is 1 if an output is missing, short or silent.
+
+    Parameters
+    ----------
+    testset
+        A folder from `revcomp bench export`.
+    system
+        NAME=FOLDER with a file ID.wav for each item, or NAME=FILE.py:FUNCTION for a function from (signal, rate) to
+        speech. Can be repeated.
+    against
+        The system from which the paired differences are taken.
+    measure
+        FILE.py:FUNCTION: your own judge, a function from (reference, output, rate) to a number. Can be repeated.
+    without
+        A rival or a judge to leave out, such as nara_wpe or wer. Can be repeated.
+    all_words
+        Let Whisper hear every scene of a large set, not half of them.
+    out
+        The folder for the report.
+    jobs
+        The number of workers; one a core by default, up to 8.
+    """
+    from ..compendium import contest
+    from ..compendium.display import ranking_report, standings
+    from ..lab.benchmark.standings import corrections, faults, omissions
+
+    check_jobs(jobs)
+    console, errors = plain_console(), plain_console(stderr=True)
+    planned = contest.plan(testset, system, measure, without, against, all_words)
+    ranking_report.check_folder(out)
+    with spinner(console, "scoring") as progress:
+        results = contest.hold(planned, jobs, lambda done, total: progress(f"{done} of {total}"))
+        ranking_report.write_report(results, against, planned.testset.title, out)
+    console.print(repr(standings.systems_table(results)))
+    for line in ["", *omissions(results), *corrections(results), *ranking_report.sentences(results, against)[:1]]:
+        console.print(line)
+    obstacle = ranking_report.compile_table(out)
+    compiled = f"; no PDF, since {obstacle}" if obstacle else " and systems.pdf"
+    console.print(f"Wrote {out / 'index.html'}, {out / 'tables' / 'systems.tex'}{compiled}", style="bold")
+    for line in faults(results):
+        errors.print(f"not scored: {line}")
+    return int(bool(faults(results)))

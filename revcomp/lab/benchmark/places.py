@@ -43,12 +43,16 @@ def binaural() -> list[Place]:
 MEASURED: tuple[Callable[[], list[Place]], ...] = (reverb, mardy, binaural)  # the rooms of the paper profile
 
 
-def simulated(positions: Real | None = None) -> list[Place]:
-    """Three image-method rooms × near and far, for an array (mic, 3), by default the circle of Braun et al."""
+def simulated(positions: Real | None = None, azimuth_deg: float | None = None) -> list[Place]:
+    """Three image-method rooms × near and far, for an array (mic, 3), by default the circle of Braun et al.
+
+    The near talker is at `azimuth_deg`, by default 45°, and the far one 90° further round.
+    """
+    near = 45.0 if azimuth_deg is None else azimuth_deg
     return [
         [rooms.simulated_room(t60, distance, positions, azimuth_deg=azimuth).as_recorded()]
         for t60 in (0.3, 0.5, 0.7)
-        for distance, azimuth in ((0.5, 45.0), (2.0, 135.0))
+        for distance, azimuth in ((0.5, near), (2.0, near + 90))
     ]
 
 

@@ -39,6 +39,8 @@ class Recipe(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     everyday_snr_db: float = Field(10.0, ge=-20, le=80)
     duration_s: float | None = Field(None, ge=2, le=60)
     trials: int = Field(1, ge=1, le=100)
+    n_mics: int | None = Field(None, ge=2)
+    azimuth_deg: float | None = None
     array: Path | None = None
     responses: Path | None = None
     speech: Path | None = None
@@ -84,13 +86,15 @@ class Recipe(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
             yield Scene(mixing.PEAK * signal / np.abs(signal).max(), None, labels)
 
     def _places(self) -> list[places.Place]:
+        if self.azimuth_deg is not None and (self.responses or (self.profile == "paper" and not self.array)):
+            raise ValueError("parameter azimuth_deg cannot move the talker in measured rooms")
         if self.responses:
             found = places.own(self.responses)
             if self.array:  # measured responses need no geometry, but a mismatch is a mistake
                 read_array(self.array, channels=len(found[0][0].response))
             return found
         if self.array or self.profile == "quick":
-            return places.simulated(read_array(self.array) if self.array else None)
+            return places.simulated(read_array(self.array) if self.array else None, self.azimuth_deg)
         return [place for room_set in places.MEASURED for place in room_set()]
 
     def _speakers(self) -> list[Iterator[material.Sentence]]:

@@ -35,3 +35,8 @@ def nara_wpe(signal: ArrayLike, *, taps: int = TAPS, delay: int = DELAY, iterati
     for mic, result in zip(mics, cleaned, strict=True):
         output[(channels == channels[mic]).all(axis=1)] = result
     return output
+
+
+def nara_wpe_system(signal: Real, rate: int) -> Real:
+    """(sample,) microphone 0 of the output. Fewer microphones need more taps; their numbers are ours."""
+    return nara_wpe(signal, taps=round(np.interp(len(signal), (1, 2, 8), (37, 30, TAPS))))[0]

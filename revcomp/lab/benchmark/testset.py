@@ -57,8 +57,8 @@ def read_testset(folder: Path) -> Testset:
 def export(folder: Path, recipe: Recipe) -> Testset:
     """Write each scene as 1, 2 and all of its microphones hear it. The set appears whole or not at all."""
     about = json.dumps({"version": VERSION, "recipe": recipe.model_dump(mode="json")}, indent=1) + "\n"
-    record = folder / "set.json"
-    again = record.is_file() and record.read_text(encoding="utf-8") == about
+    old = read_testset(folder) if (folder / "set.json").exists() else None
+    again = old and (old.version, old.recipe) == (VERSION, recipe)
     if folder.exists() and not again and (folder.is_file() or any(folder.iterdir())):
         raise ValueError(f"{folder}: exists and is not this test set; name a new or empty folder")
     parent = folder if folder.exists() else folder.parent
@@ -80,7 +80,7 @@ def _write(folder: Path, recipe: Recipe) -> None:
     rows = []
     for number, scene in enumerate(recipe.scenes(), 1):
         count, length = scene.signal.shape
-        for mics in sorted({1, min(2, count), count}):
+        for mics in sorted({min(wanted, count) for wanted in (1, 2, recipe.n_mics or count, count)}):
             item = f"{number:03d}_{mics}mic"
             try:
                 soundfile.write(folder / "mix" / f"{item}.wav", scene.signal[:mics].T, RATE, "PCM_16")
@@ -90,4 +90,6 @@ def _write(folder: Path, recipe: Recipe) -> None:
                 raise ValueError(f"{item}.wav cannot be written: {error.error_string}") from None
             row = {"id": item, "scene": number, "mics": mics, "duration_s": round(length / RATE, 3)}
             rows.append(row | scene.labels | {"reference": scene.reference is not None})
+    if (most := max(row["mics"] for row in rows)) < (recipe.n_mics or 0):
+        raise ValueError(f"parameter n_mics is {recipe.n_mics}, but there are {most} microphones")
     pd.DataFrame(rows, columns=COLUMNS).to_csv(folder / "manifest.csv", index=False, lineterminator="\n")

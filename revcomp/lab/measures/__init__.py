@@ -12,6 +12,7 @@ from .segmental import ACTIVE_RANGE_DB, interference_reduction, speech_distortio
 from .signals import Unmeasurable
 from .spectral import cd, fwsegsnr
 from .suite import QUALITY, quality, quality_with_reasons
+from .timbre import colouration
 
 __all__ = [
     "ACTIVE_RANGE_DB",
@@ -20,6 +21,7 @@ __all__ = [
     "Unmeasurable",
     "cd",
     "cd_lpc",
+    "colouration",
     "error_statistics",
     "fwsegsnr",
     "interference_reduction",

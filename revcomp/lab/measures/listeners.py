@@ -1,0 +1,81 @@
+"""Two trained judges: DNSMOS predicts listeners' opinion, and Whisper writes down the words. Each is an extra."""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.signal import resample_poly
+
+from ...algorithms.arrays import Real
+from .signals import Unmeasurable, as_mono, check_rate, require_sound
+
+RATE = 16000
+LEVEL_DB = -26.0  # both networks mind the level, so every signal is given this one
+DNSMOS_WINDOW = 144160  # 9.01 s
+WHISPER = "openai/whisper-base"
+WHISPER_WINDOW_S = 30
+
+
+def dnsmos(output: ArrayLike, rate: int) -> float:
+    """Overall quality from 1 to 5, by DNSMOS P.835 (Reddy et al., 2022). Higher is better.
+
+    The signal is looped to fill a whole number of the network's windows, and these do not overlap.
+    """
+    from speechmos import dnsmos as network
+
+    signal = _levelled(output, rate)
+    windows = np.resize(signal, (-(-len(signal) // DNSMOS_WINDOW), DNSMOS_WINDOW))
+    return float(np.mean([network.run(window, RATE)["ovrl_mos"] for window in windows]))
+
+
+def word_error_rate(transcript: str, output: ArrayLike, rate: int, model: str = WHISPER) -> float:
+    """Per cent of the English `transcript` that Whisper (Radford et al., 2023) gets wrong. Lower is better.
+
+    Decoding is greedy, and both texts pass Whisper's normaliser. The rate is cut off at 100 %, since in heavy noise
+    Whisper may repeat a phrase without end, and one such item would outweigh all others.
+    """
+    import jiwer
+
+    signal = _levelled(output, rate)
+    if len(signal) > WHISPER_WINDOW_S * RATE:
+        raise Unmeasurable(f"Whisper hears at most {WHISPER_WINDOW_S} s")
+    processor, network = _whisper(model)
+    if not (said := processor.tokenizer.normalize(transcript).strip()):
+        raise Unmeasurable("the transcript has no words")
+    features = processor(signal, sampling_rate=RATE, return_tensors="pt").input_features
+    limit = min(3 * len(transcript.split()) + 10, 440)
+    tokens = network.generate(features, language="en", task="transcribe", max_new_tokens=limit)
+    heard = processor.tokenizer.normalize(processor.decode(tokens[0], skip_special_tokens=True))
+    return 100 * min(float(jiwer.wer(said, heard)), 1.0)
+
+
+def fetch_whisper(model: str = WHISPER, *, download: bool = True) -> str:
+    """The folder of the model, in the cache of the Hugging Face Hub."""
+    from huggingface_hub import snapshot_download
+
+    files = ["*.json", "*.txt", "model.safetensors"]
+    try:
+        return str(snapshot_download(model, allow_patterns=files, local_files_only=not download))
+    except OSError as error:
+        raise ValueError(f"{model} {'cannot be' if download else 'has not been'} downloaded") from error
+
+
+@cache
+def _whisper(model: str) -> tuple[Any, Any]:
+    from transformers import WhisperForConditionalGeneration, WhisperProcessor, logging
+
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        folder = fetch_whisper(model, download=False)
+    except ValueError:
+        folder = fetch_whisper(model)
+    return WhisperProcessor.from_pretrained(folder), WhisperForConditionalGeneration.from_pretrained(folder)
+
+
+def _levelled(output: ArrayLike, rate: int) -> Real:
+    signal = as_mono(output, "output")
+    require_sound(signal, "output", check_rate(rate), rate // 4)
+    signal = resample_poly(signal, RATE, rate)
+    return np.clip(signal / signal.std() * 10 ** (LEVEL_DB / 20), -1, 1)

@@ -1,0 +1,110 @@
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+import soundfile
+from scipy.signal import resample_poly
+
+from revcomp.cli import main
+from revcomp.compendium import results
+from revcomp.lab.benchmark.judges import JUDGES
+from revcomp.lab.benchmark.systems import built_in
+from tests.lab.benchmark.small import small_recipe
+
+ODD_NAME = "<b>50% & $x_1$ #é"
+OWN_CODE = """
+import numpy as np
+
+def mean(signal, rate):
+    return signal.mean(axis=0)
+
+def crash(signal, rate):
+    raise RuntimeError("out of memory")
+
+def error(reference, output, rate):
+    return np.std(output - reference)
+
+error.higher_is_better = False
+"""
+KEPT = ("unprocessed", "delay-and-sum", "stoi", "cd")
+QUICKLY = ["--jobs=1", *(f"--without={one.name}" for one in (*built_in(), *JUDGES) if one.name not in KEPT)]
+
+
+@pytest.fixture
+def here(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("REVCOMP_CACHE", str(tmp_path / "cache"))
+    responses = str(small_recipe(tmp_path).responses)
+    assert main(["bench", "export", "set", "-p", "responses", responses, "-p", "duration_s", "2"]) == 0
+    (tmp_path / "own.py").write_text(OWN_CODE, encoding="utf-8")
+    return tmp_path
+
+
+def rank(*options):
+    return main(["bench", "rank", "set", "--out", "out", *QUICKLY, *options])
+
+
+def test_from_files_and_functions_to_a_compiled_table(here, capsys):
+    (here / "late").mkdir()
+    for path in (here / "set" / "mix").iterdir():
+        late = np.pad(soundfile.read(path, always_2d=True)[0], ((800, 0), (0, 0)))
+        soundfile.write(here / "late" / f"{path.stem}.flac", 0.25 * resample_poly(late, 3, 1), 48000, "PCM_24")
+    assert rank("--system", f"{ODD_NAME}=late", "--system", "mean=own.py:mean", "--measure", "own.py:error") == 0
+    said = capsys.readouterr().out
+    assert all(part in said for part in ("from 48000 Hz", "delay of 50.0 ms in 6 of 6", "gain of -12.", "channel 0"))
+    table = pd.read_csv("out/tables/systems.csv", index_col="system")
+    assert table.group.to_dict() == {"unprocessed": "one", ODD_NAME: "one", "delay-and-sum": "all", "mean": "all"}
+    assert table.stoi[ODD_NAME] == pytest.approx(table.stoi["unprocessed"], abs=1e-3) and table.error.notna().all()
+    latex = (here / "out/tables/systems.tex").read_text("utf-8")
+    assert all(part in latex for part in ("\\caption{", "\\label{tab:systems}", "\\bfseries", "error $\\downarrow$"))
+    assert (here / "out/tables/systems.pdf").exists() == bool(shutil.which("pdflatex"))
+    assert ODD_NAME not in (here / "out/index.html").read_text("utf-8")
+    assert results.load("out/data/systems.nc").stoi.shape == (4, 6)
+
+
+def test_bad_outputs_are_named_and_leave_no_mean(here, capsys):
+    shutil.copytree("set/mix", "bad")
+    (here / "bad/001_1mic.wav").unlink()
+    soundfile.write("bad/002_1mic.wav", soundfile.read("bad/002_1mic.wav")[0][:16000], 16000)
+    soundfile.write("bad/003_1mic.wav", np.zeros(36000), 16000)
+    (here / "bad/003_2mic.wav").write_text("no audio")
+    assert rank("--system", "bad=bad", "--system", "crash=own.py:crash", "--against", "delay-and-sum") == 1
+    for text in (capsys.readouterr().err, (here / "out/index.html").read_text("utf-8")):
+        named = ("001_1mic.wav: missing", "002_1mic: short", "003_1mic: silent", "003_2mic.wav", "out of memory")
+        assert all(part in text for part in named)
+    table = pd.read_csv("out/tables/systems.csv", index_col="system")
+    assert set(table.index[table.stoi.isna()]) == {"bad", "crash"} and table.faults["bad"] == 4
+
+
+def test_mistakes_are_refused_before_any_work(here, capsys):
+    (here / "site").mkdir()
+    (here / "site/index.html").write_text("mine")
+    for options, cause in [
+        (["--system", "set/mix"], "NAME=FOLDER"),
+        (["--system", "a=nowhere"], "no such folder"),
+        (["--system", "unprocessed=set/mix"], "is taken"),
+        (["--against", "unprocesed"], "did you mean 'unprocessed'"),
+        (["--without", "whisper"], "no rival or judge"),
+        (["--measure", "own.py:mean"], "cannot be called"),
+    ]:
+        assert rank(*options) == 1 and cause in capsys.readouterr().err
+    assert main(["bench", "rank", "site"]) == 1 and "not a test set" in capsys.readouterr().err
+    assert main(["bench", "rank", "set", "--out", "site"]) == 1 and (here / "site/index.html").read_text() == "mine"
+    assert not (here / "cache").exists()
+
+
+def test_score_pairs_a_folder_by_name_and_goes_on_after_a_bad_file(here, capsys):
+    shutil.copytree("set/mix", "got", ignore=lambda _, names: [name for name in names if "2mic" in name])
+    shutil.copytree("set/ref", "got/clean", ignore=lambda _, names: [name for name in names if "2mic" in name])
+    soundfile.write("got/002_1mic.flac", soundfile.read("got/002_1mic.wav")[0], 16000)
+    (here / "got/002_1mic.wav").rename("got/=stray.wav")
+    (here / "got/001_1mic.wav").write_text("no audio")
+    (here / "got/003_1mic.wav").unlink()
+    assert main(["score", "got", "--reference", "got/clean", "--csv", "scores.csv", "--jobs", "2"]) == 1
+    assert capsys.readouterr().err.count("not scored") == 3
+    table = pd.read_csv("scores.csv", index_col="file")
+    assert list(table.index[table.error.notna()]) == ["001_1mic.wav", "'=stray.wav", "003_1mic.wav"]
+    assert main(["score", "set/mix/002_1mic.wav", "--reference", "set/ref/002_1mic.wav", "--csv", "one.csv"]) == 0
+    assert pd.read_csv("one.csv").stoi[0] == pytest.approx(table.stoi["002_1mic.flac"])
+    assert main(["score", "got", "--csv", "got/002_1mic.flac"]) == 1 and "must end in .csv" in capsys.readouterr().err
