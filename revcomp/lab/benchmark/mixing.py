@@ -1,19 +1,22 @@
 """One scene of a test set: a talker in a room, the noise around them, and the reference."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
+from scipy.ndimage import uniform_filter1d
 from scipy.signal import fftconvolve, lfilter
 
-from ...algorithms.arrays import Real
-from ...algorithms.transform import Stft
+from ...algorithms.arrays import Complex, Real
+from ...algorithms.field import diffuse_coherence, psd_matrix
+from ...algorithms.transform import Stft, stft
 from ..noise import impose_coherence, pink_noise
 from ..responses import Room
 from .places import RATE
 
 TAIL_S = 0.25  # after the talker's last sample
 DIFFUSE_SOURCES = 4
+MIXING_TIME_S = 0.03  # from then on, reverberation is taken to come from all around
+POOLED_BINS = 9
 PEAK = 0.5  # leaves a system 6 dB before a 16-bit file clips
 
 
@@ -42,7 +45,7 @@ def steady_noise(room: Room, length: int, rng: np.random.Generator) -> Real:
 
 
 def diffuse_noise(room: Room, sounds: Sequence[Real], length: int, rng: np.random.Generator) -> Real:
-    """(mic, sample) several sounds (channel, sample) from all around, with the coherence of the room's reverberation.
+    """(mic, sample) several sounds (channel, sample) from all around.
 
     Each microphone hears them through a random decay of its own, so all share one envelope but no waveform.
     A sound that was recorded with the array itself is taken as it is.
@@ -55,7 +58,25 @@ def diffuse_noise(room: Room, sounds: Sequence[Real], length: int, rng: np.rando
     for sound in chosen:
         decay = rng.standard_normal((mics, taps)) * 10 ** (-3 * np.arange(taps) / taps)
         noise += fftconvolve(_excerpt(sound[:1], length + taps - 1, rng), decay, "valid", axes=1)
-    return impose_coherence(noise, replace(room, free_field=False).coherence(Stft.from_seconds(RATE)))
+    gains = room.late(MIXING_TIME_S).std(axis=1, keepdims=True)
+    return gains * impose_coherence(noise, _coherence(room))
+
+
+def _coherence(room: Room) -> Complex | Real:
+    """(freq, mic, mic) of a diffuse field: Eq. (4) of Braun et al. or, without a geometry, that of the room's tail.
+
+    A tail's first few frames would give a matrix of low rank, and a noise that a beamformer can cancel. So every
+    frame counts alike, and neighbouring bins are pooled.
+    """
+    config = Stft.from_seconds(RATE)
+    if room.positions is not None:
+        return diffuse_coherence(room.positions, config.freqs)
+    start = round(room.arrivals.max() + MIXING_TIME_S * RATE)
+    tail = stft(room.response[:, start : start + round(room.measured_t60 / 2 * RATE)], config)
+    tail /= np.linalg.norm(tail, axis=0) + np.finfo(float).tiny
+    matrix = uniform_filter1d(psd_matrix(tail), POOLED_BINS, axis=0, mode="nearest")
+    level = np.sqrt(np.einsum("kmm->km", matrix).real)
+    return matrix / level[:, :, None] / level[:, None]
 
 
 def point_noise(source: Room, sounds: Sequence[Real], length: int, rng: np.random.Generator) -> Real:

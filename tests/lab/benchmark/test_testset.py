@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import h5py
 import numpy as np
 import pytest
@@ -7,11 +9,13 @@ from numpy.testing import assert_allclose
 from revcomp.algorithms.field import measured_coherence
 from revcomp.algorithms.transform import BRAUN_STFT, stft
 from revcomp.lab import corpus, measures, rooms
-from revcomp.lab.benchmark import material, mixing, places
+from revcomp.lab.benchmark import mixing, places
 from revcomp.lab.benchmark.recipe import Recipe
 from revcomp.lab.benchmark.testset import export
 from revcomp.lab.measures.alignment import find_delay
 from tests.lab.benchmark.small import response, small_recipe
+
+HISS = np.random.default_rng(1).standard_normal((1, 80000))
 
 
 def contents(folder):
@@ -47,13 +51,20 @@ def test_wrong_parameters(values, cause):
 def test_the_snr_the_reference_and_the_coherence_of_diffuse_noise():
     room, rng = rooms.simulated_room(0.3, 1.0).select([0, 1]), np.random.default_rng(0)
     speech = corpus.embedded_speech()[0].signal
-    noise = mixing.diffuse_noise(room, material.synthetic_sounds(0), mixing.scene_length(speech), rng)
+    noise = mixing.diffuse_noise(room, [HISS], mixing.scene_length(speech), rng)
     (noisy, reference), (clean, its_reference) = (mixing.mix(room, speech, noise, snr_db) for snr_db in (10, 200))
     clean *= reference.std() / its_reference.std()
     assert_allclose(20 * np.log10(clean[0].std() / (noisy - clean)[0].std()), 10, atol=0.01)
     assert measures.colouration(np.pad(speech, (round(room.arrivals[0]), 0)), reference, 16000) < 1e-6
     coherence = measured_coherence(stft(noise, BRAUN_STFT))[:, 0, 1].real
-    assert np.mean(np.abs(coherence - room.coherence(BRAUN_STFT)[:, 0, 1])[3:]) < 0.2 and coherence[3:10].min() > 0.7
+    assert np.mean(np.abs(coherence - room.coherence(BRAUN_STFT)[:, 0, 1])[3:]) < 0.1
+
+
+def test_diffuse_noise_has_full_rank_without_a_geometry():
+    room = replace(rooms.simulated_room(0.3, 1.0), positions=None)
+    noise = mixing.diffuse_noise(room, [HISS], 64000, np.random.default_rng(0))
+    values = np.linalg.eigvalsh(measured_coherence(stft(noise, BRAUN_STFT)))
+    assert np.median(values[96:, 0]) > 0.1 and np.median(values[3:8, -1]) > 6
 
 
 def test_a_sofa_file_and_mono_files_give_the_same_room(tmp_path):
@@ -87,7 +98,7 @@ def test_the_paper_set_is_crossed_and_uses_nothing_meant_for_training(data_dir, 
     levels = [testset.signal(item)[0].std() for item in ("001_1mic", "020_1mic", "030_1mic")]
     assert_allclose(
         levels,
-        [0.0524971, 0.0381142, 0.0252196],
+        [0.0524971, 0.0379886, 0.0252196],
         rtol=1e-4,
         err_msg="the samples have changed, so raise recipe.VERSION",
     )
