@@ -1,4 +1,4 @@
-"""The build hook that puts the notebooks, without outputs, and the data that they need into a distribution."""
+"""The build hook that puts the notebooks, without outputs, and their rules and data into a distribution."""
 
 import json
 import tempfile
@@ -21,6 +21,8 @@ class Bundle(BuildHookInterface):
             copy = Path(self.scratch.name, source.name)
             copy.write_text(without_outputs(source.read_text("utf-8")), "utf-8")
             include[str(copy)] = f"{BUNDLED}/notebooks/{source.name}" if wheel else f"notebooks/{source.name}"
+        for rules in root.glob("notebooks/claims/[!.]*.*"):
+            include[str(rules)] = f"{BUNDLED}/" * wheel + f"notebooks/claims/{rules.name}"
         if wheel:
             include |= {str(p): f"{BUNDLED}/data/{p.name}" for p in root.glob("data/[!.]*") if p.name != "results"}
 

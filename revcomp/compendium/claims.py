@@ -1,19 +1,28 @@
-"""A paper's statement as a rule on a dataset, with a value, an interval and a verdict.
+"""A paper's statement as a rule on a dataset, and the verdict that follows.
 
-A rule names a quantity for each trial (a speaker or noise sample) and the range that its mean must lie in. Comparisons
-are differences within a trial, so they are paired. The interval is Student's, at 95 %, over the trials:
+A rule names a quantity over (trial, ...) and the range that it must lie in. A trial is a speaker or a noise sample.
+Each combination of the other labels (an estimator, a room, ...) is a *case*, which holds if its mean over the trials
+lies in the range.
 
-- Each cell (an estimator, a condition, ...) holds if its interval lies in the range, and fails if it lies outside.
-- A room holds if all its cells hold, and fails if any fails.
-- A claim is `reproduced` if every room holds, `not reproduced` if some room fails and none holds, and else
-  `inconclusive`. Rooms are never pooled: three are too few to stand for rooms in general.
-- A verdict that changes with a choice that the paper leaves open is `inconclusive`, and names the choice.
-- A run that lacks an estimator or a condition of the rule is `inconclusive`. A misspelt name in a rule is an error.
+| verdict           | when                                                                                        |
+|-------------------|---------------------------------------------------------------------------------------------|
+| reproduced        | at least 80 % of the cases hold; where the paper says "all", that many for each estimator   |
+| partly reproduced | at least half of them hold                                                                  |
+| not reproduced    | fewer hold                                                                                  |
+| not testable      | by the kind of claim, whether it holds or not: it is vague, or about code that we lack      |
+| inconclusive      | the run lacks the paper's conditions, or a score; it can neither confirm nor refute         |
+
+One declared reading of the paper decides. The verdicts under other readings are recorded, and never veto.
+
+The rules of a notebook are in `notebooks/claims/NAME.py`, which names its `PAPER` and has a function
+`rules(check, results)` that calls the `Checker` once for each claim. `judge` runs it.
 """
 
 import re
-from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass
+import runpy
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -21,54 +30,76 @@ import scipy.stats
 import xarray as xr
 
 from ..algorithms.estimators import ESTIMATORS
+from ..lab import resources
 from ..lab.methods import ORACLES
 
-Verdict = Literal["reproduced", "not reproduced", "inconclusive"]
+Verdict = Literal["reproduced", "partly reproduced", "not reproduced", "not testable", "inconclusive"]
 Paper = Literal["braun2018", "schmid2012"]
 Quantity = Callable[[xr.Dataset], xr.DataArray]
-Alternative = xr.Dataset | tuple[xr.Dataset, xr.Dataset]
+Reading = xr.Dataset | tuple[xr.Dataset, xr.Dataset]
+
+MOST, HALF = 0.8, 0.5
+NAMED_EXCEPTIONS = 6
 
 
 @dataclass(frozen=True)
 class Claim:
-    """A checked statement. `value` and `interval` belong to the cell that is least favourable to it."""
+    """A checked statement. docs/datasets.md describes the fields."""
 
     id: str
     paper: Paper
     statement: str
     rule: str
-    verdict: Verdict
-    value: float | None
-    interval: tuple[float, float] | None
     unit: str
-    detail: str
+    group: str
+    verdict: Verdict = "inconclusive"
+    passed: int = 0
+    cases: int = 0
+    value: float | None = None
+    interval: tuple[float, float] | None = None
+    detail: str = ""
+    cause: str = ""
+    readings: dict[str, Verdict] = field(default_factory=dict)
 
     def as_dict(self) -> dict[str, Any]:
         """The entry of claims.json."""
         return asdict(self) | {"interval": self.interval and list(self.interval)}
 
 
-def half_width(samples: xr.DataArray, dim: str = "trial") -> xr.DataArray:
-    """Half the width of the 95 % interval of the mean over `dim`; NaN with one sample or a missing one."""
-    count = samples.sizes[dim]
-    if count < 2:
-        return samples.mean(dim) * np.nan
-    return samples.std(dim, ddof=1, skipna=False) * scipy.stats.t.ppf(0.975, count - 1) / np.sqrt(count)
+def judge(name: str, results: xr.Dataset, papers_conditions: bool) -> list[Claim]:
+    """The claims that the rules of the notebook `name` make of its dataset. `name` may also be a file of your own."""
+    path = name if name.endswith(".py") else resources.folder("notebooks") / "claims" / f"{name}.py"
+    try:
+        script = runpy.run_path(str(path))
+    except FileNotFoundError:
+        raise ValueError(f"there are no rules for {name}: {path} does not exist") from None
+    check = Checker(script["PAPER"], results, papers_conditions=papers_conditions)
+    script["rules"](check, results)
+    return check.claims
 
 
 class Checker:
-    """Collects the claims about one dataset.
-
-    `alternatives` maps the name of each open choice to the dataset that results from making it differently. It may
-    also map it to a pair: a smaller experiment with and without the change. Their difference, trial by trial, is then
-    added to the quantity; a trial in which the smaller experiment has no value stays as it is.
-    """
+    """Collects the claims about one dataset. Without the paper's conditions it measures, but gives no verdict."""
 
     def __init__(
-        self, paper: Paper, results: xr.Dataset, alternatives: Mapping[str, Alternative] | None = None
+        self,
+        paper: Paper,
+        results: xr.Dataset,
+        readings: Mapping[str, Reading] | None = None,
+        *,
+        papers_conditions: bool = False,
     ) -> None:
-        self.paper, self.results, self.alternatives = paper, results, alternatives or {}
+        self.paper, self.papers_conditions = paper, papers_conditions
         self.claims: list[Claim] = []
+        self.use(results, readings)
+
+    def use(self, results: xr.Dataset, readings: Mapping[str, Reading] | None = None) -> None:
+        """Apply the rules that follow to these results.
+
+        `readings` maps the name of each other reading to the results under it, or to a pair: a smaller experiment with
+        and without the change. Their difference is then added to the quantity, wherever it has a value.
+        """
+        self.results, self.readings = results, readings or {}
 
     def __call__(
         self,
@@ -80,27 +111,86 @@ class Checker:
         above: float = -np.inf,
         below: float = np.inf,
         unit: str = "dB",
+        every: str | None = None,
+        group: str | None = None,
+        untestable: str = "",
+        cause: str = "",
     ) -> None:
-        """Check that `quantity`, over (trial, ...) and described by `rule`, lies between `above` and `below`."""
-        samples = _samples(quantity, self.results)
-        verdict, value, interval, detail = _judge(samples, above, below)
-        if value is None:
-            _refuse_typos(id, quantity, self.results)
-        else:
-            others = {
-                name: _judge(_samples(quantity, data, samples), above, below)[0]
-                for name, data in self.alternatives.items()
-            }
-            flips = [f"{other} with {name}" for name, other in others.items() if other != verdict]
-            if flips:
-                detail = f"As we chose: {verdict}. It turns {'; '.join(flips)}. {detail}"
-                verdict = "inconclusive"
+        """Check that `quantity`, over (trial, ...) and described by `rule`, lies between `above` and `below`.
+
+        every : the dimension of which the paper says "all", such as "estimator"
+        group : claims that say one thing share it, and count once
+        untestable : why the outcome is no verdict on the paper
+        cause : why the claim fails, and which experiment shows that; it is reported only if the claim does fail
+        """
         bounds = [f"{word} {bound:g}" for word, bound in (("above", above), ("below", below)) if np.isfinite(bound)]
-        rule = f"{rule}: {' and '.join(bounds)} {unit}".strip()
-        self.claims.append(Claim(id, self.paper, statement, rule, verdict, value, interval, unit, detail))
+        rule = f"{rule}: {' and '.join(bounds)} {unit}".strip() + (f", for every {every}" if every else "")
+        claim = Claim(id, self.paper, statement, rule, unit, group or id)
+
+        def holding(samples: xr.DataArray) -> xr.DataArray:
+            return (samples.mean("trial") > above) & (samples.mean("trial") < below)
+
+        samples = self._samples(id, quantity, self.results)
+        if not _whole(samples):
+            claim = replace(claim, detail="This run lacks a condition, an estimator or a score that the rule needs.")
+        else:
+            holds = holding(samples)
+            value, interval = _median(samples)
+            claim = replace(claim, passed=int(holds.sum()), cases=holds.size, value=value, interval=interval)
+            claim = replace(claim, detail=_exceptions(holds))
+            if not self.papers_conditions:
+                claim = replace(claim, detail=f"This run lacks the paper's conditions. {claim.detail}".strip())
+            elif not untestable:
+                others = {name: self._under(id, quantity, reading, samples) for name, reading in self.readings.items()}
+                verdicts = {name: _verdict(holding(other), every) for name, other in others.items() if _whole(other)}
+                verdict = _verdict(holds, every)
+                claim = replace(claim, verdict=verdict, readings=verdicts, cause=cause * (verdict != "reproduced"))
+        if untestable:
+            claim = replace(claim, verdict="not testable", detail=f"{untestable} {claim.detail}".strip())
+        self.claims.append(claim)
+
+    def _under(self, id: str, quantity: Quantity, reading: Reading, samples: xr.DataArray) -> xr.DataArray:
+        if isinstance(reading, xr.Dataset):
+            return self._samples(id, quantity, reading)
+        changed, ours = (self._samples(id, quantity, data) for data in reading)
+        return samples + (changed - ours).reindex_like(samples).fillna(0)
+
+    def _samples(self, id: str, quantity: Quantity, results: xr.Dataset) -> xr.DataArray:
+        """A run with the paper's conditions has all that a sound rule names. Another may lack labels, but no more."""
+        try:
+            return quantity(results)
+        except KeyError as error:
+            if typo := error if self.papers_conditions else _unknown_name(quantity, results):
+                raise ValueError(f"the rule of the claim {id} names something that does not exist: {typo}") from typo
+            return xr.DataArray(np.nan)
 
 
-def _refuse_typos(id: str, quantity: Quantity, results: xr.Dataset) -> None:
+def half_width(samples: xr.DataArray, dim: str = "trial") -> xr.DataArray:
+    """Half the width of the 95 % interval of the mean over `dim`; NaN with one sample or a missing one."""
+    count = samples.sizes[dim]
+    if count < 2:
+        return samples.mean(dim) * np.nan
+    return samples.std(dim, ddof=1, skipna=False) * scipy.stats.t.ppf(0.975, count - 1) / np.sqrt(count)
+
+
+def combined(verdicts: Iterable[str]) -> str:
+    """One verdict for claims that belong together: their own if they agree, and else "partly reproduced"."""
+    tested = set(verdicts) - {"not testable"}
+    if len(tested) > 1:
+        return "inconclusive" if "inconclusive" in tested else "partly reproduced"
+    return tested.pop() if tested else "not testable"
+
+
+def tally(claims: Iterable[Mapping[str, Any]], reading: str = "") -> Counter[str]:
+    """How many statements have each verdict, under our reading or another. A group of claims is one statement."""
+    groups: dict[tuple[str, str], list[str]] = {}
+    for claim in claims:
+        verdict = claim.get("readings", {}).get(reading, claim["verdict"])
+        groups.setdefault((claim["paper"], claim.get("group", claim["id"])), []).append(verdict)
+    return Counter(map(combined, groups.values()))
+
+
+def _unknown_name(quantity: Quantity, results: xr.Dataset) -> KeyError | None:
     """With a row for every estimator that exists, all that a sound rule can fail to find is a condition."""
     if "estimator" in results.dims:
         results = results.reindex(estimator=list(dict.fromkeys([*results.estimator.values, *ESTIMATORS, *ORACLES])))
@@ -108,46 +198,44 @@ def _refuse_typos(id: str, quantity: Quantity, results: xr.Dataset) -> None:
         quantity(results)
     except KeyError as error:
         if not re.search("found in index '(?!estimator'|rival')|there is no condition", str(error)):
-            raise ValueError(f"the rule of the claim {id} names something that does not exist: {error}") from error
+            return error
+    return None
 
 
-def _samples(quantity: Quantity, data: Alternative, base: Any = None) -> xr.DataArray:
-    try:
-        return base + (quantity(data[0]) - quantity(data[1])).fillna(0) if isinstance(data, tuple) else quantity(data)
-    except KeyError:  # a rerun with other parameters
-        return xr.DataArray(np.nan)
+def _whole(samples: xr.DataArray) -> bool:
+    return samples.size > 0 and bool(np.isfinite(samples).all())
 
 
-def _judge(
-    samples: xr.DataArray, above: float, below: float
-) -> tuple[Verdict, float | None, tuple[float, float] | None, str]:
-    if samples.size == 0 or not np.isfinite(samples).all():
-        return "inconclusive", None, None, "This run lacks a condition, an estimator or a score that the rule needs."
-    if samples.sizes["trial"] < 2:
-        return "inconclusive", None, None, "One trial gives no interval."
-    mean, width = samples.mean("trial"), half_width(samples)
-    slack = (mean - above).clip(max=below - mean)  # how far inside the range the mean lies
-    cell_holds, cell_fails = slack > width, slack < -width
-    cells = [dim for dim in mean.dims if dim != "room"]
-    holds, fails = cell_holds.all(cells), cell_fails.any(cells)
-    verdict: Verdict = "inconclusive"
-    if holds.all():
-        verdict = "reproduced"
-    elif fails.any() and not holds.any():
-        verdict = "not reproduced"
-
-    deciding = (slack + width if fails.any() else slack - width).transpose(*mean.dims)
-    worst = dict(zip(mean.dims, np.unravel_index(deciding.values.argmin(), mean.shape), strict=True))
-    value, margin = float(mean[worst]), float(width[worst])
-    notes = []
-    if mean.size > 1:
-        place = ", ".join(_cell_label(str(dim), mean[dim].values[index]) for dim, index in worst.items())
-        notes.append(f"Holds in {int(cell_holds.sum())} and fails in {int(cell_fails.sum())} of {mean.size} cases.")
-        notes.append(f"Least favourable: {place}.")
-    if "room" in mean.dims and holds.any() and not holds.all():
-        notes.insert(0, f"Holds in {', '.join(mean.room.values[holds.values])} only.")
-    return verdict, value, (value - margin, value + margin), " ".join(notes)
+def _verdict(holds: xr.DataArray, every: str | None) -> Verdict:
+    least = holds.mean([dim for dim in holds.dims if dim != every]).min(every)
+    return "reproduced" if least >= MOST else "partly reproduced" if holds.mean() >= HALF else "not reproduced"
 
 
-def _cell_label(dim: str, value: Any) -> str:
-    return str(value) if isinstance(value, str) else f"{dim} = {value:g}"
+def _median(samples: xr.DataArray) -> tuple[float, tuple[float, float] | None]:
+    """The median of the cases, and its 95 % jackknife interval over the trials: Student's, if there is one case."""
+    count, total = samples.sizes["trial"], samples.astype(float).sum("trial")
+    value = float((total / count).median())
+    if count < 2:
+        return value, None
+    without_one = ((total - samples) / (count - 1)).median(total.dims)
+    width = float(half_width((count - 1) * without_one))
+    return value, (value - width, value + width)
+
+
+def _exceptions(holds: xr.DataArray) -> str:
+    """The cases that fail, by name. A label that fails throughout stands for all of its cases."""
+    if holds.all() or not holds.any():
+        return ""
+    names, left = [], ~holds
+    for dim in holds.dims:
+        throughout = ~holds.any([other for other in holds.dims if other != dim])
+        names += [_label(dim, value) for value in holds[dim].values[throughout.values]]
+        left = left & ~throughout
+    for index in np.argwhere(left.values):
+        names.append(", ".join(_label(dim, left[dim].values[i]) for dim, i in zip(left.dims, index, strict=True)))
+    more = f"; and {len(names) - NAMED_EXCEPTIONS} more" if len(names) > NAMED_EXCEPTIONS else ""
+    return f"Exceptions: {'; '.join(names[:NAMED_EXCEPTIONS])}{more}."
+
+
+def _label(dim: Any, value: Any) -> str:
+    return " ".join(value.split()) if isinstance(value, str) else f"{dim} = {value:g}"

@@ -87,8 +87,8 @@ class Run:
 
     @property
     def has_papers_conditions(self) -> bool:
-        """Whether this is the `paper` profile as committed. Another seed or added estimators change no condition."""
-        return self.profile == "paper" and self.changed.keys() <= {"seed", "own_estimators"}
+        """Whether this is the `paper` profile as committed. A seed and added estimators or readings do not count."""
+        return self.profile == "paper" and self.changed.keys() <= {"seed", "own_estimators", "vary_choices"}
 
     def rng(self, *keys: Any) -> np.random.Generator:
         """Random numbers that depend on the seed and the keys alone, not on the order or the place of the calls."""

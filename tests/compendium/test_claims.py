@@ -4,7 +4,7 @@ import scipy.stats
 import xarray as xr
 
 from revcomp.compendium import leaderboard
-from revcomp.compendium.claims import Checker
+from revcomp.compendium.claims import Checker, judge, tally
 from revcomp.compendium.labelled import collect
 
 NOISE = np.array([-0.1, 0.0, 0.1, 0.0])
@@ -13,50 +13,82 @@ NOISE = np.array([-0.1, 0.0, 0.1, 0.0])
 def dataset(means):
     """Means over (room, estimator), with the same scatter over the trials."""
     values = np.array(means, float)[..., None] + NOISE
-    labels = {"room": [f"room {i}" for i in range(len(values))], "estimator": list("ab")[: values.shape[1]]}
+    labels = {"room": [f"room {i}" for i in range(len(values))], "estimator": list("abcde")[: values.shape[1]]}
     return xr.Dataset({"x": (("room", "estimator", "trial"), values)}, labels)
 
 
-def checked(results, alternatives=None, quantity=lambda r: r.x):
-    check = Checker("braun2018", results, alternatives)
-    check("id", "x is positive", "x", quantity, above=0)
+def checked(results, readings=None, quantity=lambda r: r.x, papers_conditions=True, **options):
+    check = Checker("braun2018", results, readings, papers_conditions=papers_conditions)
+    check("id", "x is positive", "x", quantity, above=0, **options)
     return check.claims[0]
 
 
 @pytest.mark.parametrize(
-    ("means", "verdict"),
+    ("means", "verdict", "passed"),
     [
-        ([[1, 2], [1, 1]], "reproduced"),
-        ([[1, -2], [1, -1]], "not reproduced"),
-        ([[1, -2], [1, 0]], "not reproduced"),
-        ([[1, 0.05]], "inconclusive"),
-        ([[1, 1], [1, -1]], "inconclusive"),
-        ([[1, np.nan]], "inconclusive"),
+        ([[1, 0.01]], "reproduced", 2),
+        ([[1, 1, 1, 1, -1]], "reproduced", 4),
+        ([[1, 1], [1, -1]], "partly reproduced", 3),
+        ([[1, -2], [1, -1]], "partly reproduced", 2),
+        ([[1, -1, -1]], "not reproduced", 1),
+        ([[1, np.nan]], "inconclusive", 0),
     ],
 )
-def test_verdicts(means, verdict):
-    assert checked(dataset(means)).verdict == verdict
+def test_verdicts(means, verdict, passed):
+    claim = checked(dataset(means), cause="why")
+    assert (claim.verdict, claim.passed) == (verdict, passed)
+    assert claim.cause == ("why" if verdict in ("partly reproduced", "not reproduced") else "")
 
 
-def test_the_value_is_the_least_favourable_cell_with_students_interval():
-    claim = checked(dataset([[3, 2], [4, 5]]))
-    assert claim.value == pytest.approx(2)
+def test_where_the_paper_says_all_one_estimator_is_enough_to_object():
+    assert checked(dataset([[1, 1, 1, 1, -1]]), every="estimator").verdict == "partly reproduced"
+    assert checked(dataset([[1, 1]] * 4 + [[1, -1]]), every="estimator").verdict == "reproduced"
+    with pytest.raises(ValueError, match="estimatr"):
+        checked(dataset([[1]]), every="estimatr")
+
+
+def test_the_value_is_the_median_case_and_the_exceptions_have_names():
+    claim = checked(dataset([[-3, 2, 9], [-4, 5, -1], [-1, 3, 4]]))
+    assert (claim.value, claim.cases) == (pytest.approx(2), 9)
     assert claim.interval == pytest.approx(tuple(scipy.stats.ttest_1samp(2 + NOISE, 0).confidence_interval()))
-    assert "room 0, b" in claim.detail
+    assert claim.detail == "Exceptions: a; room 1, c."
+    lone = checked(dataset([[2]]), quantity=lambda r: r.x.squeeze())
+    assert (lone.verdict, lone.interval) == ("reproduced", pytest.approx(claim.interval))
 
 
-@pytest.mark.parametrize("alternative", [dataset([[-1]]), (dataset([[5]]), dataset([[7]]))])
-def test_a_choice_that_flips_the_verdict_is_named(alternative):
-    claim = checked(dataset([[1]]), {"harmless": dataset([[2]]), "another κ": alternative})
-    assert claim.verdict == "inconclusive"
-    assert "not reproduced with another κ" in claim.detail
-    assert "harmless" not in claim.detail
+@pytest.mark.parametrize("mean", [1, -1])
+def test_other_conditions_give_no_verdict_and_an_untestable_claim_never_has_one(mean):
+    claim = checked(dataset([[mean]]), papers_conditions=False, cause="why")
+    assert (claim.verdict, claim.value, claim.cause) == ("inconclusive", pytest.approx(mean), "")
+    assert checked(dataset([[mean]]), untestable="It is vague.").verdict == "not testable"
 
 
-def test_a_probe_without_a_value_flips_nothing():
-    results = dataset([[1, 1], [1, 1]])
-    gappy = results.where(results.trial != results.trial[0])
-    assert checked(results, {"a choice": (gappy, gappy)}).verdict == "reproduced"
+@pytest.mark.parametrize("reading", [dataset([[-1]]), (dataset([[5]]), dataset([[7]]))])
+def test_another_reading_is_recorded_and_has_no_veto(reading):
+    claim = checked(dataset([[1]]), {"harmless": dataset([[2]]), "another κ": reading})
+    assert claim.verdict == "reproduced"
+    assert claim.readings == {"harmless": "reproduced", "another κ": "not reproduced"}
+    assert tally([claim.as_dict()], "another κ") == {"not reproduced": 1}
+
+
+def test_a_probe_changes_nothing_where_it_has_no_value():
+    results = dataset([[1, 1], [-1, -1]])
+    gappy = results.where(results.trial != results.trial[0]).isel(room=[0])
+    assert checked(results, {"a choice": (gappy, gappy)}).readings == {"a choice": "partly reproduced"}
+
+
+def test_claims_that_say_one_thing_count_once():
+    claims = [checked(dataset([[mean]]), group=group).as_dict() for mean, group in [(1, "a"), (-1, "a"), (1, "b")] * 2]
+    claims.append({"id": "as older runs stored it", "paper": "braun2018", "verdict": "inconclusive"})
+    assert tally(claims) == {"partly reproduced": 1, "reproduced": 1, "inconclusive": 1}
+
+
+def test_rules_come_from_a_file(tmp_path):
+    file = tmp_path / "mine.py"
+    file.write_text("PAPER = 'schmid2012'\ndef rules(check, results): check('a', '', '', lambda r: r.x, below=0)")
+    assert [claim.verdict for claim in judge(str(file), dataset([[1]]), True)] == ["not reproduced"]
+    with pytest.raises(ValueError, match="there are no rules for 99_nothing"):
+        judge("99_nothing", dataset([[1]]), True)
 
 
 @pytest.mark.parametrize(
@@ -68,9 +100,11 @@ def test_a_probe_without_a_value_flips_nothing():
         lambda r: r.x.rename(estimator="rival").sel(rival="ctf"),
     ],
 )
-def test_a_missing_condition_or_estimator_is_no_verdict(quantity):
-    claim = checked(dataset([[1]]), quantity=quantity)
+def test_a_missing_condition_or_estimator_is_a_typo_only_under_the_papers_conditions(quantity):
+    claim = checked(dataset([[1]]), quantity=quantity, papers_conditions=False)
     assert (claim.verdict, claim.value) == ("inconclusive", None)
+    with pytest.raises(ValueError, match="the claim id names something that does not exist"):
+        checked(dataset([[1]]), quantity=quantity)
 
 
 @pytest.mark.parametrize(
@@ -87,7 +121,7 @@ def test_a_missing_condition_or_estimator_is_no_verdict(quantity):
 )
 def test_a_typo_in_a_rule_is_an_error(quantity):
     with pytest.raises(ValueError, match="the claim id names something that does not exist"):
-        checked(dataset([[1]]), quantity=quantity)
+        checked(dataset([[1]]), quantity=quantity, papers_conditions=False)
 
 
 def test_the_leaderboard_pairs_its_comparisons_and_names_ties():

@@ -12,6 +12,7 @@ import pandas as pd
 from pandas.io.formats.style import Styler
 
 PREVIEW = "Preview from the quick profile: not for publication."
+MARKS = {"reproduced": "✓", "partly reproduced": "◐", "not reproduced": "✗", "not testable": "–", "inconclusive": "?"}
 
 Rows = Sequence[Sequence[str]]
 Cells = Collection[tuple[int, str]]  # each as the number of its row and the heading of its column
@@ -70,17 +71,33 @@ def to_html(columns: Sequence[str], rows: Rows, caption: str = "", *, bold: Cell
     return plain_html(table + (f"<p><em>{html.escape(caption)}</em></p>" if caption else ""))
 
 
+def claim_cases(claim: Mapping[str, Any]) -> str:
+    """As in `7 of 9 cases`. Older runs stored no counts."""
+    return f"{claim['passed']} of {claim['cases']} case{'s' * (claim['cases'] > 1)}" if claim.get("cases") else ""
+
+
+def claim_remarks(claim: Mapping[str, Any]) -> str:
+    """A claim's exceptions, the cause of its failure, and the readings that would change its verdict."""
+    turns: dict[str, list[str]] = {}
+    for reading, verdict in claim.get("readings", {}).items():
+        if verdict != claim["verdict"]:
+            turns.setdefault(verdict, []).append(f"“{reading}”")
+    remarks = [claim.get("detail"), claim.get("cause") and f"Cause: {claim['cause']}"]
+    remarks += [f"It would be {verdict} with {' or '.join(readings)}." for verdict, readings in turns.items()]
+    return " ".join(filter(None, remarks))
+
+
 def claims_to_html(claims: Sequence[Mapping[str, Any]]) -> str:
     """Two columns, the verdict first, so that a phone shows all of it."""
-    marks = {"reproduced": "✓", "not reproduced": "✗", "inconclusive": "?"}
-    verdict = "<b>{mark}&nbsp;{verdict}</b><br><small>{value}</small>"
-    statement = "{statement}<br><small><em>Rule:</em> {rule}<br>{detail} <code>{id}</code></small>"
+    verdict = "<b>{mark}&nbsp;{verdict}</b><br><small>{cases}<br>{value}</small>"
+    statement = "{statement}<br><small><em>Rule:</em> {rule}<br>{remarks} <code>{id}</code></small>"
     rows = []
     for claim in claims:
-        text = {key: html.escape(str(claim.get(key) or "")) for key in ("id", "statement", "rule", "detail", "verdict")}
-        text |= {"mark": marks[claim["verdict"]], "value": html.escape(claim_value(claim))}
+        text = {key: str(claim.get(key) or "") for key in ("id", "statement", "rule", "verdict")}
+        text |= {"mark": MARKS[claim["verdict"]], "value": claim_value(claim), "cases": claim_cases(claim)}
+        text = {key: html.escape(part) for key, part in (text | {"remarks": claim_remarks(claim)}).items()}
         rows.append([verdict.format(**text), statement.format(**text)])
-    return plain_html(_html(_styler(["verdict, value [interval]", "claim"], rows, str), "ll"))
+    return plain_html(_html(_styler(["verdict, median [95 % interval]", "claim"], rows, str), "ll"))
 
 
 def plain_html(content: str) -> str:
