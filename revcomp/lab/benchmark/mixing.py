@@ -8,7 +8,7 @@ from scipy.signal import fftconvolve, lfilter
 
 from ...algorithms.arrays import Complex, Real
 from ...algorithms.field import diffuse_coherence, psd_matrix
-from ...algorithms.transform import Stft, stft
+from ...algorithms.transform import Stft, istft, stft
 from ..noise import impose_coherence, pink_noise
 from ..responses import Room
 from .places import RATE
@@ -18,6 +18,8 @@ DIFFUSE_SOURCES = 4
 MIXING_TIME_S = 0.03  # from then on, reverberation is taken to come from all around
 POOLED_BINS = 9
 PEAK = 0.5  # leaves a system 6 dB before a 16-bit file clips
+
+_STFT = Stft.from_seconds(RATE)
 
 
 def scene_length(speech: Real) -> int:
@@ -47,17 +49,18 @@ def steady_noise(room: Room, length: int, rng: np.random.Generator) -> Real:
 def diffuse_noise(room: Room, sounds: Sequence[Real], length: int, rng: np.random.Generator) -> Real:
     """(mic, sample) several sounds (channel, sample) from all around.
 
-    Each microphone hears them through a random decay of its own, so all share one envelope but no waveform.
+    Their reverberated spectrogram shapes a noise of its own for each microphone, and these get the field's coherence.
+    Convolving them with a random decay for each microphone would leave a noise of low rank, which is easy to cancel.
     A sound that was recorded with the array itself is taken as it is.
     """
     mics, taps = len(room.response), round(room.measured_t60 * RATE)
     chosen = [sounds[index] for index in rng.permutation(len(sounds))[:DIFFUSE_SOURCES]]
     if len(chosen[0]) == mics > 1:
         return _excerpt(chosen[0], length, rng)
-    noise = np.zeros((mics, length))
-    for sound in chosen:
-        decay = rng.standard_normal((mics, taps)) * 10 ** (-3 * np.arange(taps) / taps)
-        noise += fftconvolve(_excerpt(sound[:1], length + taps - 1, rng), decay, "valid", axes=1)
+    together = np.sum([_excerpt(sound[:1], length + taps - 1, rng)[0] for sound in chosen], axis=0)
+    decay = rng.standard_normal(taps) * 10 ** (-3 * np.arange(taps) / taps)
+    envelope = np.abs(stft(fftconvolve(together, decay, "valid"), _STFT))
+    noise = istft(envelope * stft(rng.standard_normal((mics, length)), _STFT), _STFT, length=length)
     gains = room.late(MIXING_TIME_S).std(axis=1, keepdims=True)
     return gains * impose_coherence(noise, _coherence(room))
 
@@ -68,11 +71,10 @@ def _coherence(room: Room) -> Complex | Real:
     A tail's first few frames would give a matrix of low rank, and a noise that a beamformer can cancel. So every
     frame counts alike, and neighbouring bins are pooled.
     """
-    config = Stft.from_seconds(RATE)
     if room.positions is not None:
-        return diffuse_coherence(room.positions, config.freqs)
+        return diffuse_coherence(room.positions, _STFT.freqs)
     start = round(room.arrivals.max() + MIXING_TIME_S * RATE)
-    tail = stft(room.response[:, start : start + round(room.measured_t60 / 2 * RATE)], config)
+    tail = stft(room.response[:, start : start + round(room.measured_t60 / 2 * RATE)], _STFT)
     tail /= np.linalg.norm(tail, axis=0) + np.finfo(float).tiny
     matrix = uniform_filter1d(psd_matrix(tail), POOLED_BINS, axis=0, mode="nearest")
     level = np.sqrt(np.einsum("kmm->km", matrix).real)

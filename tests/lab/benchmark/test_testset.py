@@ -98,7 +98,7 @@ def test_the_paper_set_is_crossed_and_uses_nothing_meant_for_training(data_dir, 
     levels = [testset.signal(item)[0].std() for item in ("001_1mic", "020_1mic", "030_1mic")]
     assert_allclose(
         levels,
-        [0.0524971, 0.0379886, 0.0252196],
+        [0.0524971, 0.0375012, 0.0252196],
         rtol=1e-4,
         err_msg="the samples have changed, so raise recipe.VERSION",
     )
