@@ -23,7 +23,8 @@ def dataset(number):
 def test_each_notebook_has_its_dataset_and_figures(notebook):
     assert dataset(notebook.stem[:2]).attrs["profile"] == "paper"
     figures = re.findall(r'"Figure ([\w-]+)"', notebook.read_text("utf-8"))
-    assert figures and all((ROOT / "figures" / f"{name}.png").exists() for name in figures)
+    assert figures or '"output_type"' not in notebook.read_text("utf-8")  # an edited notebook has no outputs
+    assert all((ROOT / "figures" / f"{name}.png").exists() for name in figures)
 
 
 def test_the_verdicts():

@@ -83,8 +83,9 @@ def microphones_table(results: xr.Dataset) -> Table:
     bold = []
     for count, part in results.groupby("mics"):
         names, group = part.system.values, part.group.values
-        if count == 1:  # without the systems that pass a lone microphone through
-            shown = (group == "one") | (part.rtf != 0).any("item").values
+        if count == 1:  # without the systems that pass a lone microphone through, and without twins
+            twin = np.isin(names, [f"{name}, 1 mic" for name in names])
+            shown = ((group == "one") | (part.rtf != 0).any("item").values) & ~twin
         else:
             shown = (group != "one") | (names == names[0])
         part = part.assign_coords(group=("system", np.where(group == "control", group, "all"))).isel(system=shown)
