@@ -2,10 +2,8 @@
 
 import math
 import os
-import signal
-import threading
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -13,7 +11,8 @@ from cyclopts import Parameter
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
 from ..algorithms.blind import MAX_SUPPRESSION_DB, check_settings
-from .options import plain_console
+from .options import check_jobs, plain_console
+from .workers import run_all
 
 if TYPE_CHECKING:
     from ..lab.audio.enhance_file import EnhancedFile
@@ -30,7 +29,10 @@ def enhance(
     method: str = "auto",
     array: Path | None = None,
     max_suppression: Annotated[float, Parameter(allow_leading_hyphen=True)] = MAX_SUPPRESSION_DB,
+    keep_channels: Annotated[bool, Parameter(negative="")] = False,
+    loudness: Annotated[float | None, Parameter(allow_leading_hyphen=True)] = None,
     subtype: str | None = None,
+    jobs: int | None = None,
     plot: Annotated[bool, Parameter(negative="")] = False,
 ) -> int:
     """Remove reverberation and noise from recorded speech. Nothing need be known about the room or the microphones.
@@ -50,19 +52,28 @@ def enhance(
         A table of microphone positions, if you have one.
     max_suppression
         The most that anything is attenuated, in dB. Try 12 for a natural sound; 0 changes nothing.
+    keep_channels
+        Give every channel back, with each talker in their place. By default, the output is mono.
+    loudness
+        The integrated loudness in LUFS, such as -16 for a podcast or -23 for broadcast. By default, about the input's.
     subtype
-        The sample format, such as PCM_16, PCM_24 or FLOAT. By default, the input's.
+        The sample format or codec, such as PCM_16, FLOAT or ALAC_24. By default, the input's.
+    jobs
+        How many files to work on at once. By default, one for each core.
     plot
         Save spectrograms of before and after beside the output, under its name with .png added.
     """
-    from threadpoolctl import threadpool_limits
+    from joblib import cpu_count
 
     from ..lab.array_file import read_array
     from ..lab.audio.enhance_file import enhance_file
+    from ..lab.audio.loudness import check_loudness
     from ..lab.audio.recordings import Recording
     from ..lab.audio.takes import passed_over, plan_takes, refuse_overwriting
 
     check_settings(method, max_suppression)
+    check_loudness(loudness)
+    check_jobs(jobs)
     chosen = None if channels is None else _channel_numbers(channels)
     if array:
         read_array(array)
@@ -70,43 +81,49 @@ def enhance(
     outputs = [take.output for take in takes]
     sources = [path for take in takes for path in take.paths]
     refuse_overwriting([*outputs, *map(_picture, outputs if plot else [])], [*sources, *([array] if array else [])])
-    console, errors = plain_console(), plain_console(stderr=True)
+    jobs = min(jobs or cpu_count(), len(takes))
 
-    def process(take: "Take") -> None:
-        recording = Recording(take.paths, chosen)
-        with _progress(recording, check_interrupt) as advance:
-            enhanced = enhance_file(
-                recording,
-                take.output,
-                method,
-                max_suppression_db=max_suppression,
-                array=array,
-                subtype=subtype,
-                progress=advance,
-            )
-        console.print(_summary(recording, take, enhanced))
-        if plot:
-            from ..compendium.display.before_after import save_before_after
+    def process(take: "Take", check_interrupt: Callable[[], None]) -> tuple[str, str]:
+        """The take's summary and its error, either of which may be empty."""
+        summary = ""
+        try:
+            recording = Recording(take.paths, chosen)
+            with _progress(recording, check_interrupt, alone=jobs == 1) as advance:
+                enhanced = enhance_file(
+                    recording,
+                    take.output,
+                    method,
+                    max_suppression_db=max_suppression,
+                    array=array,
+                    subtype=subtype,
+                    keep_channels=keep_channels,
+                    loudness=loudness,
+                    progress=advance,
+                )
+            summary = _summary(recording, take, enhanced, loudness)
+            if plot:
+                _plot(recording, take.output, enhanced)
+                summary += f"\n  spectrograms: {_picture(take.output)}"
+        except (ValueError, OSError) as error:
+            return summary, str(error)
+        return summary, ""
 
-            reference = next(
-                (one for one in recording.chosen if one in enhanced.findings.channels), recording.chosen[0]
-            )
-            save_before_after(*recording.sources[reference], take.output, recording.length, _picture(take.output))
-            console.print(f"  spectrograms: {_picture(take.output)}")
+    console, failures = plain_console(), []
 
-    failures = 0
-    with threadpool_limits(1), _interruptible() as check_interrupt:  # the matrices are too small for threads
-        for take in takes:
-            try:
-                process(take)
-            except (ValueError, OSError) as error:
-                errors.print(f"revcomp: {error}")
-                failures += 1
+    def report(outcome: tuple[str, str]) -> None:
+        summary, error = outcome
+        if summary:
+            console.print(summary)
+        if error:
+            plain_console(stderr=True).print(f"revcomp: {error}")
+            failures.append(error)
+
+    run_all(process, takes, jobs, report)
     if len(takes) > 1:
-        console.print(f"{len(takes) - failures} of {len(takes)} files enhanced")
+        console.print(f"{len(takes) - len(failures)} of {len(takes)} files enhanced")
     if inputs[0].is_dir() and (names := passed_over(inputs[0], Path(output), takes)):
         console.print(f"Passed over, as no file with a known audio suffix: {', '.join(names)}")
-    return int(failures > 0)
+    return int(bool(failures))
 
 
 def _channel_numbers(text: str) -> list[int]:
@@ -124,8 +141,16 @@ def _picture(output: Path) -> Path:
     return Path(f"{output}.png")
 
 
-def _summary(recording: "Recording", take: "Take", enhanced: "EnhancedFile") -> str:
-    found = enhanced.findings
+def _plot(recording: "Recording", output: Path, enhanced: "EnhancedFile") -> None:
+    from ..compendium.display.before_after import save_before_after
+
+    reference = next((one for one in recording.chosen if one in enhanced.findings.channels), recording.chosen[0])
+    after = output, recording.chosen.index(reference) if enhanced.encoding.channels > 1 else 0
+    save_before_after(recording.sources[reference], after, recording.length / recording.rate, _picture(output))
+
+
+def _summary(recording: "Recording", take: "Take", enhanced: "EnhancedFile", loudness: float | None) -> str:
+    found, encoding = enhanced.findings, enhanced.encoding
     t60 = "unknown (too few decays)" if math.isnan(found.t60) else f"about {found.t60:.2f} s"
     snr = "unknown (no speech found)" if math.isnan(found.snr_db) else f"about {found.snr_db:.0f} dB"
     track = f", from the first of {recording.tracks} sound tracks" if recording.tracks > 1 else ""
@@ -135,25 +160,46 @@ def _summary(recording: "Recording", take: "Take", enhanced: "EnhancedFile") -> 
         *found.remarks,
         f"T60: {t60}; SNR: {snr}",
     ]
+    if encoding.channels < len(recording.chosen):
+        lines.append(f"{len(recording.chosen)} channels are mixed down to mono; --keep-channels keeps them")
     if take.renamed:
         lines.append("the input's format cannot be written, so the output is a WAV file")
-    if enhanced.scale != 1:
-        gain_db = 20 * math.log10(enhanced.scale)
-        lines.append(
-            f"the peak of {enhanced.peak:.2f} would clip, so the output is scaled by a gain of {gain_db:.1f} dB"
-        )
-    elif enhanced.peak > 1:
-        lines.append(f"the peak of {enhanced.peak:.2f} is above full scale: this file holds it, but a player may clip")
-    lines.append(f"real-time factor: {enhanced.real_time_factor:.3f}")
+    if encoding.stored_rate != encoding.rate:
+        lines.append(f"the output has {encoding.stored_rate} Hz, the only rate of Opus in this format")
+    if enhanced.copied:
+        lines.append(f"copied untouched: {', '.join(enhanced.copied)}")
+    if enhanced.left_out:
+        lines.append(f"not kept in this format: {', '.join(enhanced.left_out)}")
+    lines += [*_level_remarks(enhanced, loudness), f"real-time factor: {enhanced.real_time_factor:.3f}"]
     return "\n  ".join([f"{recording.name} -> {take.output}", *lines])
 
 
+def _level_remarks(enhanced: "EnhancedFile", loudness: float | None) -> Iterator[str]:
+    if loudness is not None and enhanced.loudness:
+        lufs, true_peak_db = enhanced.loudness
+        yield f"loudness: {lufs:.1f} LUFS; true peak: {true_peak_db:.1f} dBTP"
+        if enhanced.limiting_db >= 0.05:
+            yield f"a limiter lowered the peaks by up to {enhanced.limiting_db:.1f} dB"
+        if abs(lufs - loudness) > 0.5:
+            yield f"{loudness:g} LUFS could not be reached without clipping"
+        return
+    if loudness is not None:
+        yield "the loudness was not set: the output is silent, or shorter than the 0.4 s that a measurement needs"
+    if enhanced.scale != 1:
+        peak = f"the peak of {enhanced.peak:.2f}" if enhanced.peak > 1 else "the encoded peaks"
+        yield f"{peak} would clip, so the output is scaled by a gain of {20 * math.log10(enhanced.scale):.1f} dB"
+    elif enhanced.peak > 1:
+        yield f"the peak of {enhanced.peak:.2f} is above full scale: this file holds it, but a player may clip"
+
+
 @contextmanager
-def _progress(recording: "Recording", check_interrupt: Callable[[], None]) -> Iterator[Callable[[int], None]]:
-    """A bar on a terminal, and otherwise a line now and then. Yields a function that adds finished samples."""
+def _progress(
+    recording: "Recording", check_interrupt: Callable[[], None], *, alone: bool
+) -> Iterator[Callable[[int], None]]:
+    """A bar if it is `alone` on a terminal, else a line now and then. Yields a function that adds finished samples."""
     console = plain_console(stderr=True)
     columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeRemainingColumn()
-    bar = Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
+    bar = Progress(*columns, console=console, transient=True, disable=not (alone and console.is_terminal))
     task = bar.add_task(os.path.basename(recording.name), total=recording.length)
 
     def advance(samples: int) -> None:
@@ -165,27 +211,3 @@ def _progress(recording: "Recording", check_interrupt: Callable[[], None]) -> It
 
     with bar:
         yield advance
-
-
-@contextmanager
-def _interruptible() -> Iterator[Callable[[], None]]:
-    """Let `kill` and a job scheduler end the work as Ctrl-C does, which removes the unfinished file.
-
-    Yields a function that repeats an interrupt, since PyAV's resampler can swallow one.
-    """
-    received: list[int] = []
-
-    def interrupt(number: int, frame: object) -> None:
-        received.append(number)
-        repeat()
-
-    def repeat() -> None:
-        if received:
-            raise KeyboardInterrupt
-
-    with ExitStack() as stack:
-        if threading.current_thread() is threading.main_thread():  # only that thread may set a handler
-            for number in (signal.SIGINT, signal.SIGTERM):
-                if signal.getsignal(number) != signal.SIG_IGN:
-                    stack.callback(signal.signal, number, signal.signal(number, interrupt))
-        yield repeat

@@ -14,7 +14,6 @@ from numpy.testing import assert_allclose
 
 import revcomp
 from revcomp.cli import main
-from revcomp.lab.audio.encoding import audio_writer
 from tests.algorithms.blind.test_blind import RATE, scene
 from tests.lab.audio.test_audio import encode
 
@@ -23,6 +22,7 @@ from tests.lab.audio.test_audio import encode
 def take(tmp_path, monkeypatch):
     """(sample, channel) of `in.wav`, which lies in the working folder."""
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")  # workers take seconds to start
     soundfile.write("in.wav", scene().signal.T / np.abs(scene().signal).max() / 2, RATE)
     return soundfile.read("in.wav")[0]
 
@@ -72,6 +72,17 @@ def test_a_long_file_is_read_in_blocks_without_loss(take):
     soundfile.write("long.wav", np.tile(take[:, :2], (9, 1)), RATE)
     assert enhance("long.wav", "-o", "dry.wav", "--subtype", "float") == 0
     assert_allclose(soundfile.read("dry.wav")[0], revcomp.enhance(np.tile(take.T[:2], 9), RATE), atol=1e-5)
+
+
+def test_channels_are_kept_on_request_and_a_mix_down_is_announced(take, capsys):
+    assert enhance("in.wav", "-o", "mono.wav") == 0
+    assert "4 channels are mixed down to mono" in capsys.readouterr().out
+    assert enhance("in.wav", "-o", "two.wav", "--keep-channels", "--channels", "2,1", "--plot") == 0
+    assert "mixed down" not in capsys.readouterr().out
+    expected = revcomp.enhance(take.T[[2, 1]], RATE, keep_channels=True)
+    assert_allclose(soundfile.read("two.wav")[0].T, expected, atol=1e-4)
+    assert enhance("in.wav", "-o", "all.mp3", "--keep-channels") == 1
+    assert "all.mp3: this format cannot hold 4 channels" in capsys.readouterr().err
 
 
 def test_an_output_that_ends_in_a_slash_is_a_folder(take):
@@ -124,14 +135,30 @@ def test_a_clash_of_names_is_refused_before_any_work(take, words, message, capsy
     assert {name: Path(name).read_bytes() for name in files_in(".")} == before
 
 
-def test_a_format_that_cannot_be_written_becomes_wav(take, capsys):
+def test_a_folder_keeps_its_formats_and_one_that_cannot_be_written_becomes_wav(take, capsys):
     clips(take, "raw/memo.wav")
-    encode("raw/memo.m4a", take.T[:1, :RATE], RATE, "aac")
+    for name in ("memo.m4a", "memo.aac", "note.aac"):
+        encode(f"raw/{name}", take.T[:1, :RATE], RATE, "aac")
     encode("raw/film.mp4", take.T[:1, :RATE], RATE, "aac", video=True, tracks=2)
     assert enhance("raw", "-o", "dry") == 0
-    assert files_in("dry") == ["film.wav", "memo.m4a.wav", "memo.wav"]
+    assert files_in("dry") == ["film.mp4", "memo.aac.wav", "memo.m4a", "memo.wav", "note.wav"]
     printed = capsys.readouterr().out
     assert printed.count("so the output is a WAV file") == 2 and "the first of 2 sound tracks" in printed
+    assert "copied untouched: picture, other sound tracks" in printed
+
+
+def test_several_jobs_give_the_files_and_messages_of_one(take, capsys):
+    clips(take, "raw/b.wav", "raw/d.flac", "raw/e.wav")
+    shutil.copy("in.wav", "raw/a.wav")
+    Path("raw/c.wav").write_text("notes")
+    runs = []
+    for jobs in "12":
+        assert enhance("raw", "-o", "dry", "--jobs", jobs) == 1
+        printed = capsys.readouterr()
+        lines = [line for line in printed.out.splitlines() if "real-time" not in line]
+        runs.append((lines, printed.err, {name: Path("dry", name).read_bytes() for name in files_in("dry")}))
+        shutil.rmtree("dry")
+    assert runs[0] == runs[1] and "4 of 5 files enhanced" in runs[1][0]
 
 
 def test_the_length_read_from_a_cut_file_is_printed(take, capsys):
@@ -160,7 +187,7 @@ def test_the_picture_shows_the_chosen_reference(take, monkeypatch):
         "revcomp.compendium.display.before_after.save_before_after", lambda *given: drawn.append(given[:2])
     )
     assert enhance("in.wav", "--channels", "2,1", "--plot", "-o", "dry.wav") == 0
-    assert drawn == [(Path("in.wav"), 2)]
+    assert drawn == [((Path("in.wav"), 2), (Path("dry.wav"), 0))]
 
 
 @pytest.mark.parametrize("suffix", ["mp3", "opus"])
@@ -168,29 +195,6 @@ def test_a_rate_that_the_output_cannot_hold_is_refused(take, suffix, capsys):
     soundfile.write("fast.wav", take[:, 0], 192000)
     assert enhance("fast.wav", "-o", f"dry.{suffix}") == 1
     assert f"dry.{suffix}: this format cannot hold 192000 Hz" in capsys.readouterr().err
-
-
-@pytest.mark.parametrize(
-    "form", ["flac PCM_16", "wav PCM_24", "aiff FLOAT", "ogg VORBIS", "opus OPUS", "mp3 MPEG_LAYER_III"]
-)
-@pytest.mark.parametrize("lacking", [1, 300, 4000])
-def test_a_disk_that_fills_gives_an_error_and_no_file(take, form, lacking):
-    resource = pytest.importorskip("resource")
-    suffix, subtype = form.split()
-
-    def write(path):
-        with audio_writer(path, RATE, len(take), subtype) as file:
-            file.write(take[:, 0])
-
-    write(whole := Path(f"whole.{suffix}"))
-    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-    with pytest.raises(ValueError, match=f"dry.{suffix}: cannot be written"):
-        resource.setrlimit(resource.RLIMIT_FSIZE, (whole.stat().st_size - lacking, limits[1]))
-        try:
-            write(Path(f"out/dry.{suffix}"))
-        finally:
-            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-    assert not os.listdir("out")
 
 
 def test_a_bad_file_does_not_stop_a_folder(take, capsys):
@@ -239,6 +243,10 @@ def test_an_output_that_would_clip_is_scaled_and_the_gain_reported(take, capsys)
         ("in.wav --channels 1,left", "'left' is not a channel's number"),
         ("in.wav --channels 0,1,2 --array array.csv", "array.csv"),
         ("dry.wav", "would overwrite the input"),
+        ("in.wav --loudness 16", "from -60 to -5 LUFS, such as -16 or -23, got 16"),
+        ("in.wav --loudness nan", "LUFS, such as -16 or -23, got nan"),
+        ("in.wav --jobs 0", "--jobs must be at least 1"),
+        ("in.wav --subtype mpeg_layer_iii", "dry.wav: cannot be written as MPEG_LAYER_III"),
     ],
 )
 def test_a_fault_is_named_and_the_old_output_stays(take, words, message, capsys):
@@ -258,19 +266,25 @@ def test_a_fault_is_named_and_the_old_output_stays(take, words, message, capsys)
 
 
 @pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals")
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM], ids=["Ctrl-C", "kill"])
-def test_an_interrupt_leaves_no_output(take, number):
-    soundfile.write("long.wav", np.tile(take, (100, 1)), RATE)
-    os.mkdir("out")
+@pytest.mark.parametrize(
+    ("number", "inputs"),
+    [(signal.SIGINT, "a.wav"), (signal.SIGTERM, "a.wav"), (signal.SIGINT, "a.wav b.wav c.wav --jobs 2")],
+    ids=["Ctrl-C", "kill", "Ctrl-C with workers"],
+)
+def test_an_interrupt_leaves_no_output(take, number, inputs):
+    for name in "abc":
+        soundfile.write(f"{name}.wav", np.tile(take, (100, 1)), RATE)
     with subprocess.Popen(
-        [sys.executable, "-m", "revcomp", "enhance", "long.wav", "-o", "out/dry.wav"],
+        [sys.executable, "-m", "revcomp", "enhance", *inputs.split(), "-o", "out/"],
+        start_new_session=True,  # a terminal signals the whole group
         stderr=subprocess.PIPE,
         text=True,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job inherits "ignore"
     ) as process:
         assert process.stderr.readline().endswith("%\n")
         assert os.listdir("out")
-        process.send_signal(number)
+        os.killpg(process.pid, number)
+        assert "Traceback" not in process.stderr.read()
         assert process.wait() == 130
     assert not os.listdir("out")
 

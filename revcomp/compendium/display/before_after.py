@@ -7,26 +7,29 @@ from matplotlib.figure import Figure
 
 from ...algorithms.arrays import Real
 from ...algorithms.transform import Stft, stft
-from ...lab.audio.reading import open_audio, read_block
+from ...lab.audio.reading import AudioFile
 from ...lab.files import atomic_path
 
 COLUMNS = 1500  # at most; the frames of a long file are averaged
 RANGE_DB = 80.0
 
 
-def save_before_after(before: Path, channel: int, after: Path, length: int, target: Path) -> None:
-    """Draw `length` samples of a `channel` of one file above those of another file, on one colour scale."""
-    (first, config), (second, _) = _spectrogram(before, channel, length), _spectrogram(after, 0, length)
+def save_before_after(before: tuple[Path, int], after: tuple[Path, int], seconds: float, target: Path) -> None:
+    """Draw the first `seconds` of one (file, channel) above those of another, on one colour scale."""
+    (first, config), (second, other) = _spectrogram(*before, seconds), _spectrogram(*after, seconds)
+    first = first[config.freqs <= other.rate / 2] / config.hop**2  # WebM may have another rate
+    second = second[other.freqs <= config.rate / 2] / other.hop**2
     top = max(first.max(), second.max(), 1e-30)
     figure = Figure(figsize=(10, 6), layout="constrained")
     axes = figure.subplots(2, sharex=True, sharey=True)
-    for ax, power, title in zip(axes, (first, second), (f"Before: {before.name}", f"After: {after.name}"), strict=True):
+    titles = f"Before: {before[0].name}", f"After: {after[0].name}"
+    for ax, power, title in zip(axes, (first, second), titles, strict=True):
         image = ax.imshow(
             10 * np.log10(power / top + 1e-20),
             origin="lower",
             aspect="auto",
             cmap="magma",
-            extent=(0, length / config.rate, 0, config.rate / 2000),
+            extent=(0, seconds, 0, min(config.rate, other.rate) / 2000),
             vmin=-RANGE_DB,
             vmax=0,
         )
@@ -38,16 +41,16 @@ def save_before_after(before: Path, channel: int, after: Path, length: int, targ
         figure.savefig(partial, dpi=130)
 
 
-def _spectrogram(path: Path, channel: int, length: int) -> tuple[Real, Stft]:
+def _spectrogram(path: Path, channel: int, seconds: float) -> tuple[Real, Stft]:
     """(freq, column) mean power, read a piece at a time, and the transform."""
-    with open_audio(path) as file:
+    with AudioFile(path) as file:
         config = Stft.from_seconds(file.samplerate)
-        frames = -(-length // config.hop)
+        frames = -(-round(seconds * config.rate) // config.hop)
         per_column = -(-frames // COLUMNS)
         sums = np.zeros((-(-frames // per_column), len(config.freqs)))
         last_hop = np.zeros(config.hop)
         for first in range(0, frames, 256):
-            samples = np.concatenate([last_hop, read_block(file, 256 * config.hop)[channel]])
+            samples = np.concatenate([last_hop, file.read(256 * config.hop)[channel]])
             power = np.abs(stft(samples, config)[:, 1 : 1 + min(256, frames - first)]) ** 2
             np.add.at(sums, (first + np.arange(power.shape[1])) // per_column, power.T)
             last_hop = samples[-config.hop :]

@@ -1,5 +1,6 @@
 """The samples in a file's bytes, by FFmpeg: the one place that decodes recordings."""
 
+import math
 import struct
 from collections.abc import Generator, Iterator
 from contextlib import suppress
@@ -14,9 +15,11 @@ import soundfile
 from ...algorithms.arrays import Real
 
 OPUS_RATES = (8000, 12000, 16000, 24000, 48000)
+QUICKTIME, MATROSKA = "mov,mp4,m4a,3gp,3g2,mj2", "matroska,webm"  # FFmpeg's names for two families of containers
+_GAP_S = 0.02  # less than a frame of the picture, and more than the jitter of timestamps
 _OGG_ORDER = ("FL", "FC", "FR", "SL", "SR", "BL", "BR", "BC", "LFE")  # the loudspeakers of an Ogg file, as stored
 _MISREAD = {("caf", "alac"), ("wav", "g726")}  # FFmpeg drops the end of the first, and makes noise of the second
-_PADDED = {("mov,mp4,m4a,3gp,3g2,mj2", "aac"), ("ogg", "vorbis")}  # FFmpeg may leave the encoder's padding on these
+_PADDED = {(QUICKTIME, "aac"), ("ogg", "vorbis")}  # FFmpeg may leave the encoder's padding on these
 _SUBTYPES = {"s16": "PCM_16", "s32": "PCM_32", "flt": "FLOAT", "dbl": "DOUBLE"}
 
 
@@ -29,13 +32,26 @@ class Piece(NamedTuple):
     tracks: int = 1  # sound tracks in the file, of which this is the first
 
 
-def decode(file: BinaryIO) -> Generator[Piece, None, None]:
-    """The first sound track of an open file, as far as it goes. A ValueError says why there is none.
+def open_container(file: BinaryIO) -> av.container.InputContainer:
+    """FFmpeg gets the open file and may use no protocol, so neither a name nor a playlist can send it elsewhere."""
+    return av.open(file, "r", container_options={"protocol_whitelist": "none"}, metadata_errors="surrogateescape")
 
-    FFmpeg gets the open file and may use no protocol, so neither a name nor a playlist can send it elsewhere.
-    """
+
+def is_cover(stream: av.stream.Stream) -> bool:
+    return bool(stream.disposition & av.stream.Disposition.attached_pic)
+
+
+def ogg_order(layout: str) -> list[int]:
+    """FFmpeg's number for each channel that an Ogg file stores."""
+    names = [channel.name for channel in av.AudioLayout(layout).channels]
+    known = set(names) <= set(_OGG_ORDER)
+    return sorted(range(len(names)), key=lambda channel: _OGG_ORDER.index(names[channel]) if known else channel)
+
+
+def decode(file: BinaryIO) -> Generator[Piece, None, None]:
+    """The first sound track of an open file, as far as it goes. A ValueError says why there is none."""
     try:
-        container = av.open(file, "r", container_options={"protocol_whitelist": "none"}, metadata_errors="ignore")
+        container = open_container(file)
     except (av.FFmpegError, OSError):
         yield from _by_libsndfile(file)
         return
@@ -56,16 +72,36 @@ def _by_ffmpeg(container: av.container.InputContainer, stream: av.AudioStream) -
     if (first := next(frames, None)) is None:
         return
     codec, rate, order = stream.codec_context, first.rate, list(range(first.layout.nb_channels))
-    if container.format.name == "ogg" and codec.name in ("vorbis", "opus"):
-        names = [channel.name for channel in first.layout.channels]
-        if set(names) <= set(_OGG_ORDER):  # microphones are no loudspeakers: undo FFmpeg's sorting
-            order.sort(key=lambda channel: _OGG_ORDER.index(names[channel]))
-        if codec.name == "opus":  # always decoded at 48 kHz; the header has the rate of the recording (RFC 7845)
-            recorded = int.from_bytes((codec.extradata or b"")[12:16], "little") or rate
-            rate = next((allowed for allowed in OPUS_RATES if allowed >= recorded), rate)
+    in_ogg = container.format.name == "ogg" and codec.name in ("vorbis", "opus")
+    header = (codec.extradata or b"") if codec.name == "opus" else b""  # RFC 7845
+    if in_ogg or header[18:19] == b"\xff":  # microphones are no loudspeakers: undo FFmpeg's sorting
+        order = ogg_order(first.layout.name)
+    if in_ogg and header:  # Opus is always decoded at 48 kHz; the header has the rate of the recording
+        recorded = int.from_bytes(header[12:16], "little") or rate
+        rate = next((allowed for allowed in OPUS_RATES if allowed >= recorded), rate)
     subtype = _subtype(codec.name, first.format.packed.name)
-    for frame in _conformed(chain([first], frames), first.layout, rate):
+    frames = chain([first], frames)
+    if container.format.name in (QUICKTIME, MATROSKA) and not all(map(is_cover, container.streams.video)):
+        frames = _without_gaps(frames, float(stream.time_base or 0), (container.duration or math.inf) / av.time_base)
+    for frame in _conformed(frames, first.layout, rate):
         yield Piece(_samples(frame)[:, order], rate, subtype, len(container.streams.audio))
+
+
+def _without_gaps(frames: Iterator[av.AudioFrame], tick_s: float, duration_s: float) -> Iterator[av.AudioFrame]:
+    """Fill with silence where a film's sound drops out, so that what follows stays with the picture."""
+    due = None
+    for frame in frames:
+        time = (due or 0.0) if frame.pts is None else frame.pts * tick_s
+        due = time if due is None else due
+        missing = round((time - due) * frame.rate) if _GAP_S < time - due < min(duration_s, 3600) else 0
+        for start in range(0, missing, frame.rate):
+            silence = av.AudioFrame(frame.format.name, frame.layout.name, min(frame.rate, missing - start))
+            silence.rate = frame.rate
+            for plane in silence.planes:
+                plane.update((b"\x80" if frame.format.bits == 8 else b"\0") * plane.buffer_size)
+            yield silence
+        due += (missing + frame.samples) / frame.rate
+        yield frame
 
 
 def _conformed(frames: Iterator[av.AudioFrame], layout: av.AudioLayout, rate: int) -> Iterator[av.AudioFrame]:

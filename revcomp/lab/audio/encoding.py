@@ -1,79 +1,118 @@
-"""Writing mono audio with libsndfile, and making sure that all of it reached the disk."""
+"""Writing a signal in a chosen encoding, and making sure that all of it reached the disk."""
 
+import io
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
 
+import av
+import numpy as np
 import soundfile
 
-from ...algorithms.checks import suggestion
-from ..files import atomic_path
-from .decoding import OPUS_RATES
+from ...algorithms.arrays import Real
+from .chunks import RIFF, add_chunks, read_chunks
+from .decoding import ogg_order
+from .formats import Encoding
+from .muxing import mux
+from .original import Original
 from .reading import AudioFile
 
-FLOATING = ("FLOAT", "DOUBLE")  # the sample formats that hold values beyond full scale
-LOSSLESS = ("PCM_16", "PCM_24", "PCM_32", *FLOATING)
-FORMAT_OF_SUFFIX = {"AIF": "AIFF", "AIFC": "AIFF", "BWF": "WAV", "WAVE": "WAV", "OGA": "OGG", "OPUS": "OGG"}
-FORMAT_OF_SUFFIX |= {"SND": "AU", "SPH": "NIST"}
-RATES = {"OPUS": OPUS_RATES, "MPEG_LAYER_III": (8000, 11025, 12000, 16000, 22050, 24000, 32000, 44100, 48000)}
-WAV_BYTES = 2**32 - 2**10
+_STRINGS = {name: name for name in ("title", "artist", "album", "date", "comment", "genre", "copyright")}
+_STRINGS["track"] = "tracknumber"  # FFmpeg's name of a tag, and libsndfile's
 
 
-def format_of(path: Path) -> str | None:
-    """soundfile's name for the format that a suffix stands for, if it can be written."""
-    suffix = path.suffix[1:].upper()
-    name = FORMAT_OF_SUFFIX.get(suffix, suffix)
-    return name if name in soundfile.available_formats() and name not in ("RAW", "SD2") else None  # need a second file
+def write_audio(
+    path: Path, pieces: Iterable[Real], encoding: Encoding, original: Original, *, trial: bool = False
+) -> None:
+    """Write pieces (channel, sample), in FFmpeg's order of loudspeakers, with what else the `original` holds.
+
+    A `trial` copies only the start of a picture.
+    """
+    chunks = read_chunks(original.path, encoding.format)
+    original = replace(original, tags={}, covers=[], chapters=[]) if chunks else original
+    # FFmpeg gives a 24-bit WAV file the extensible header, which some programs cannot read.
+    plain = encoding.format in RIFF and not encoding.layout and "time_reference" not in map(str.lower, original.tags)
+    try:
+        with _with_room(path):
+            if encoding.codec == "vorbis":
+                _write_vorbis(path, pieces, encoding, original)
+            elif plain or not encoding.codec:
+                _by_libsndfile(path, pieces, encoding, original.tags)
+            else:
+                mux(path, pieces, encoding, original, trial=trial, tag_room=len(chunks))
+    except soundfile.LibsndfileError as error:
+        raise ValueError(_refusal(encoding, error.error_string)) from None
+    except av.FFmpegError as error:
+        raise ValueError(_refusal(encoding, error.strerror)) from None
+    if chunks:
+        add_chunks(path, chunks)
 
 
-def choose_subtype(path: Path, rate: int, length: int, asked: str | None, like: str) -> str:
-    """The sample format for `path`: the one `asked` for, else `like`, else 24 bit. Refuses what it cannot hold."""
-    if (file_format := format_of(path)) is None:
-        raise ValueError(f"{path}: the name must end in a suffix such as .wav, .flac or .ogg, or in / for a folder")
-    offered = soundfile.available_subtypes(file_format)
-    if asked is None:
-        wanted = ["OPUS"] if path.suffix.lower() == ".opus" else [like, "PCM_24"] if like in LOSSLESS else ["PCM_24"]
-        subtype: str = next((name for name in wanted if name in offered), soundfile.default_subtype(file_format))
-    elif (subtype := asked.upper()) not in offered:
-        raise ValueError(f"{path}: {file_format} has no subtype {subtype!r}{suggestion(subtype, offered)}")
-    if subtype in RATES and rate not in RATES[subtype]:
-        rates = ", ".join(map(str, RATES[subtype]))
-        raise ValueError(f"{path}: this format cannot hold {rate} Hz, only {rates} Hz; write .wav or .flac instead")
-    width = {"DOUBLE": 8, "PCM_24": 3, "PCM_16": 2}.get(subtype, 4)
-    if file_format in ("WAV", "AIFF") and width * length > WAV_BYTES:
-        raise ValueError(f"{path}: {file_format} holds at most 4 GiB; write .flac or .rf64 instead")
-    return subtype
+def read_back(path: Path, encoding: Encoding, length: int) -> Iterator[Real]:
+    """The pieces of a written file, and an error if it holds fewer than `length` samples or other channels."""
+    order = np.argsort(ogg_order(encoding.layout)) if encoding.format == "OGG" and encoding.layout else slice(None)
+    try:
+        with AudioFile(path) as file:
+            while file.channels == encoding.channels and (piece := file.read(1 << 16)).size:
+                yield piece[order]
+        count = -(-(file.position + 1) * encoding.rate // encoding.stored_rate) - 1
+    except ValueError:
+        count = 0
+    if count < length:
+        raise ValueError(f"cannot be written (only {count} of {length} samples could be read back)")
+
+
+def _refusal(encoding: Encoding, cause: str | None) -> str:
+    return f"cannot be written as {encoding.subtype} with {encoding.channels} channel(s) at {encoding.rate} Hz: {cause}"
+
+
+def _by_libsndfile(
+    target: Path | io.BytesIO,
+    pieces: Iterable[Real],
+    encoding: Encoding,
+    tags: dict[str, str],
+    level: float | None = None,
+) -> None:
+    shape = encoding.rate, encoding.channels, encoding.subtype
+    with soundfile.SoundFile(target, "w", *shape, format=encoding.format, compression_level=level) as file:
+        for name, text in tags.items():
+            if name.lower() in _STRINGS and encoding.format in (*RIFF, "AIFF", "CAF", "FLAC"):
+                setattr(file, _STRINGS[name.lower()], text.encode(errors="replace").decode())
+        for piece in pieces:
+            file.write(piece.T)
+
+
+def _write_vorbis(path: Path, pieces: Iterable[Real], encoding: Encoding, original: Original) -> None:
+    """PyAV has no good Vorbis encoder, and libsndfile knows few tags: one encodes, and the other adds them."""
+
+    def nominal_bit_rate(level: float) -> int:
+        _by_libsndfile(header := io.BytesIO(), [np.zeros((encoding.channels, 1))], encoding, {}, level)
+        return int.from_bytes(header.getvalue().partition(b"\x01vorbis")[2][13:17], "little", signed=True)
+
+    level = min(np.linspace(0.05, 1, 20), key=lambda level: abs(nominal_bit_rate(level) - encoding.bit_rate))
+    order = ogg_order(encoding.layout) if encoding.layout else slice(None)
+    bare = path.with_name(f"{path.name}.ogg")
+    with ExitStack() as stack:
+        stack.callback(bare.unlink, missing_ok=True)
+        with _with_room(bare):
+            _by_libsndfile(bare, (piece[order] for piece in pieces), encoding, {}, level)
+        with _with_room(path):  # asked while the other file still takes its room
+            mux(path, bare, encoding, original)
 
 
 @contextmanager
-def audio_writer(path: Path, rate: int, length: int, subtype: str) -> Iterator[soundfile.SoundFile]:
-    """Yield a file for `length` samples, which becomes `path` only if all of them can be read back.
+def _with_room(path: Path) -> Iterator[None]:
+    """Raise the system's own error if the file cannot grow by a byte afterwards, as after a write that was cut short.
 
     libsndfile does not report a write that fails while it closes a file, and most encoders write then.
     """
-    with atomic_path(path) as partial:
-        try:
-            with soundfile.SoundFile(partial, "w", rate, 1, subtype, format=format_of(path)) as file:
-                yield file
-        except soundfile.LibsndfileError as error:
-            raise ValueError(f"{path}: cannot be written as {subtype}: {error.error_string}") from None
-        finally:
-            _check_room(partial)
-        if (count := _readable_samples(partial)) < length:
-            raise ValueError(f"{path}: cannot be written (only {count} of {length} samples could be read back)")
-
-
-def _readable_samples(path: Path) -> int:
-    with suppress(ValueError), AudioFile(path) as file:
-        return file.frames
-    return 0
-
-
-def _check_room(path: Path) -> None:
-    """Raise the system's own error if the file could not grow by a byte, as is so after a write that was cut short."""
-    size = path.stat().st_size
-    with path.open("ab", buffering=0) as file:
-        file.write(b"\0")
-        file.truncate(size)
-        os.fsync(file.fileno())
+    try:
+        yield
+    finally:
+        with path.open("ab", buffering=0) as file:
+            size = file.tell()
+            file.write(b"\0")
+            file.truncate(size)
+            os.fsync(file.fileno())

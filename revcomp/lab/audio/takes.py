@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..files import PathLike, visible_paths
-from .encoding import format_of
+from .formats import format_of
 from .reading import AUDIO_SUFFIXES, audio_files
 
 
@@ -58,7 +58,7 @@ def _in_nested_output(path: Path, folder: Path, output: Path) -> bool:
 
 
 def _named(paths: Sequence[Path], outputs: list[Path]) -> list[Take]:
-    """memo.m4a, which cannot be written, becomes memo.wav; or memo.m4a.wav, if another take would have that name."""
+    """memo.wma, which cannot be written, becomes memo.wav; or memo.wma.wav, if another take would have that name."""
     plain = [output if format_of(output) else output.parent / f"{output.stem}.wav" for output in outputs]
     uses = Counter(str(output).casefold() for output in plain)  # many disks do not tell capitals apart
     takes: dict[str, Take] = {}
