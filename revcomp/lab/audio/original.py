@@ -70,13 +70,17 @@ def read_original(path: Path) -> Original:
             sound = container.streams.audio[0]
             if sound.codec_context is None:
                 return Original(path)
-            named = sound.channels > 2 and all(channel.name != "NONE" for channel in sound.layout.channels)
+            named = sound.channels > 2 and " " not in sound.layout.name  # as "5.1", unlike "6 channels"
             stated = sound.bit_rate if 0 < (sound.bit_rate or 0) < 2**31 else 0
             others = [stream for stream in container.streams if stream is not sound and not is_cover(stream)]
             tracks = [_TRACKS[stream.type] for stream in others if stream.type in _TRACKS]
             if not container.chapters():  # which QuickTime stores as data
                 tracks += ["data tracks" for stream in container.streams.data if "timecode" not in stream.metadata]
-            covers = [_cover(container, stream) for stream in container.streams.video if is_cover(stream)]
+            covers = [
+                _cover(container, stream)
+                for stream in container.streams.video
+                if is_cover(stream) and stream.codec_context
+            ]
             return Original(
                 path,
                 container.format.name,
