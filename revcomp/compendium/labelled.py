@@ -12,6 +12,7 @@ from ..lab.experiments.readings import OURS
 Data = TypeVar("Data", xr.Dataset, xr.DataArray)
 
 _UNITS = {"_db": "dB", "_s": "s", "_ms": "ms", "_m": "m", "_deg": "degree", "_hz": "Hz", "_cd": "dB", "_cd_lpc": "dB"}
+_UNITS |= {"t60": "s"}
 _MEANINGS = {
     "mean_db": "mean log error, Eq. (65)",
     "lower_db": "lower semi-deviation of the log error, Eq. (66a)",

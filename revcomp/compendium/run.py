@@ -164,17 +164,26 @@ class Run:
         caption: str = "",
         *,
         formats: str | Mapping[str, str] | None = None,
+        label: str | None = None,
+        bold: tables.Cells = (),
         show: bool = True,
     ) -> None:
-        """Show a table and save it as CSV and LaTeX. `formats` is a float format such as ".1f", or one a column."""
+        """Show a table and save it as CSV and LaTeX.
+
+        `formats` is a float format such as ".1f", or one for each column. `label` is LaTeX's key, by default
+        `tab:NAME`. Each of the `bold` cells is the number of its row and the heading of its column.
+        """
         name, frame = _file_name(name), tables.flatten(frame)
         columns, rows = list(frame.columns), tables.as_text(frame, formats)
         marked = f"{caption} {tables.PREVIEW}".strip() if self.profile == "quick" else caption
-        self._record.tables[name] = {"caption": marked, "columns": columns, "rows": rows}
+        self._record.tables[name] = {"caption": marked, "columns": columns, "rows": rows, "bold": list(bold)}
+        latex = tables.to_latex(
+            columns, rows, marked, label=label or f"tab:{name}", bold=bold, compact=len(columns) > 5
+        )
         self._write(f"tables/{name}.csv", tables.to_csv(frame, self.profile).encode())
-        self._write(f"tables/{name}.tex", f"{tables.to_latex(columns, rows, marked)}\n".encode())
+        self._write(f"tables/{name}.tex", f"{latex}\n".encode())
         if show:
-            _show(f"Table {name}", tables.to_html(columns, rows, caption))
+            _show(f"Table {name}", tables.to_html(columns, rows, caption, bold=bold))
 
     def claims(self, claims: Iterable[Any]) -> None:
         """Show claims with their verdicts, and add them to `claims.json`."""
@@ -214,7 +223,7 @@ class Run:
                 if self._record.claims:
                     records.write_claims(self.dir)
                 index = self.dir / "index.html"
-                if index.is_file() and self.name.encode() in index.read_bytes():
+                if index.is_file() and self.name.encode() in index.read_bytes() and not records.is_sweeps(index):
                     report.write_report(self.dir)
 
 

@@ -103,6 +103,8 @@ class Setup(BaseModel):
     max_suppression_db: float | None = Field(None, ge=0)
     recording: Text | None = None
     compare: Several[Text] | None = None
+    against: Text | None = None
+    tune_own: bool | None = None
     robustness: bool | None = None
     sweep_file: Text | None = None
 

@@ -23,6 +23,7 @@ FIELD_RULES = (*RULES, "high floor")  # for the stationary field
 SILENT_DB = 60.0  # under its mean at that frequency, the oracle counts as silent
 RATIO_BINS_DB = np.arange(-30.0, 31.0, 5.0)  # centres of the groups of Figs. 1 and 8
 PERCEPTUAL = ("cd", "cd_lpc", "pesq", "stoi", "srmr_norm")
+CONTROLS = ("no estimator", "oracle")  # an estimate of zero, and Eq. (63) itself
 
 
 def log_errors(scene: Scene, psd: Real, rule: str, oracle: Real | None = None) -> Real:
@@ -139,6 +140,15 @@ def filter_scores(
     if bias is not None:
         psd = compensate_bias(scene.spectrum, psd, model, a=bias[0], b=bias[1])
     return _filtered(scene, psd, model, perceptual, filter_loading)
+
+
+def leaderboard_scores(scene: Scene, method: Method) -> dict[str, float]:
+    """`error_summary` under the rule "common" and `filter_scores`, from one run of an estimator or of a control."""
+    if method.name in CONTROLS:
+        psd = scene.oracle * (method.name == "oracle")
+    else:
+        psd = method(scene.spectrum, scene.model)
+    return error_summary(log_errors(scene, psd, "common")) | _filtered(scene, psd, scene.model, True)
 
 
 def trade_off(scene: Scene, method: Method, scales_db: Sequence[float]) -> list[dict[str, float]]:

@@ -94,7 +94,8 @@ class _Kernel(AsyncKernelManager):
     @property
     def kernel_spec(self) -> KernelSpec:
         """This interpreter, whichever kernels the user has installed, and deaf to modules in the working folder."""
-        launch = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
+        # Not ipykernel_launcher: that drops the working folder from the path even if PYTHONPATH has put it there.
+        launch = [sys.executable, "-m", "ipykernel", "-f", "{connection_file}"]
         options = ["--InteractiveShellApp.ignore_cwd=True"]
         return KernelSpec(argv=launch + options, language="python", env={"PYTHONSAFEPATH": "1"})
 

@@ -20,6 +20,7 @@ from ...lab.imports import LOCK_FILE
 
 VERDICTS = ("reproduced", "partly reproduced", "not reproduced", "not testable", "inconclusive")
 UNFINISHED = "it was interrupted, or is still running"
+SWEEP_MARK = b'<h1 id="revcomp-sweep">'
 LOCK_TIMEOUT_S = 2  # a notebook in JupyterLab holds the lock only while it writes a file
 
 
@@ -70,10 +71,15 @@ def refuse_foreign_files(folder: Path, name: str) -> None:
     known = read_records(folder)
     at_risk = [f"notebooks/{name}.ipynb", f"notebooks/{name}.html", f"data/{name}.nc"]
     if not (folder / "records").is_dir():
-        at_risk += ["index.html", "claims.json"]
+        at_risk += ["claims.json"] if is_sweeps(folder / "index.html") else ["index.html", "claims.json"]
     for relative in at_risk:
         if (folder / relative).exists() and not any(relative in record.files for record in known):
             raise ValueError(f"the run would overwrite {folder / relative}; choose another output folder")
+
+
+def is_sweeps(page: Path) -> bool:
+    """Whether a file is the report of a sweep. As `index.html` that is a copy of `sweep.html`, and may be replaced."""
+    return page.is_file() and SWEEP_MARK in page.read_bytes()
 
 
 @contextmanager

@@ -20,6 +20,7 @@ from ...lab.measures import pesq_available
 
 STYLE = Path(__file__).with_name("revcomp.mplstyle")
 COLUMN_WIDTH_IN = 3.5
+TUNED = "+tuned"  # ends the name of an estimator whose smoothing and scale have been tuned
 # The panels of Braun's Fig. 10. WB is wide-band: the experiments run at 16 kHz.
 GAINS = {"delta_cd_lpc": "ΔCD (dB)", "delta_pesq": "ΔPESQ (WB)", "delta_srmr_norm": "ΔSRMR"}
 
@@ -52,6 +53,8 @@ def use_style() -> None:
 
 def label(name: str) -> str:
     """What readers see for an estimator: Table I's wording, or a user's name as it is."""
+    if name.endswith(TUNED):
+        return f"tuned {label(name.removesuffix(TUNED))}"
     return INFO[name].label if name in INFO else _LABELS.get(name, name)
 
 

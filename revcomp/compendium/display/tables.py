@@ -105,7 +105,9 @@ def plain_html(content: str) -> str:
     return f'<div class="tex2jax_ignore mathjax_ignore">\n{content}\n</div>'
 
 
-def to_latex(columns: Sequence[str], rows: Rows, caption: str = "", *, label: str = "", bold: Cells = ()) -> str:
+def to_latex(
+    columns: Sequence[str], rows: Rows, caption: str = "", *, label: str = "", bold: Cells = (), compact: bool = False
+) -> str:
     """A `table` environment. `label` is its key for `\\ref`; signs that a key cannot hold become hyphens."""
     table = _styler(columns, rows, _latex, bold).to_latex(
         column_format=alignment(columns, rows),
@@ -116,6 +118,8 @@ def to_latex(columns: Sequence[str], rows: Rows, caption: str = "", *, label: st
         hrules=True,
         convert_css=True,
     )
+    if compact:
+        table = table.replace("\\begin{tabular}", "\\footnotesize\\setlength{\\tabcolsep}{3pt}\n\\begin{tabular}", 1)
     return "% Needs \\usepackage{booktabs} and \\usepackage[T1]{fontenc}.\n" + table.rstrip()
 
 

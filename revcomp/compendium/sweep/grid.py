@@ -14,10 +14,10 @@ import xarray as xr
 from ..batch.named_files import PATH_PARAMETERS
 from ..batch.parameters import Parameter, split
 from ..batch.records import to_json
+from ..labelled import with_units
 from ..results import FORMAT_VERSION
 
 MAX_POINTS = 1000
-_UNITS = {"db": "dB", "m": "m", "s": "s", "ms": "ms", "deg": "degree", "hz": "Hz", "t60": "s", "rate": "Hz"}
 
 Grid = dict[str, list[Any]]
 
@@ -81,15 +81,13 @@ def merge(notebook: str, grid: Grid, outcomes: Sequence[xr.Dataset | str]) -> xr
         present = merged[name].values.tolist() if name in merged.dims else []
         index = list(dict.fromkeys([*itertools.chain(*spans[name]), *present]))
         merged = merged.reindex({name: index}) if present else merged.assign_coords({name: index})
-        if merged[name].dtype.kind in "iuf":
-            merged[name].attrs.setdefault("units", _UNITS.get(name.rpartition("_")[2], "1"))
     errors = xr.DataArray(
         np.full([merged.sizes[name] for name in grid], "", object), {n: merged[n] for n in grid}, list(grid)
     )
     for place, outcome in zip(places, outcomes, strict=True):
         if isinstance(outcome, str):
             errors.loc[place] = outcome
-    merged = _storable(merged.assign(sweep_error=errors))
+    merged = with_units(_storable(merged.assign(sweep_error=errors)))
     return merged.assign_attrs(_provenance(notebook, grid, [data for _, data in found]))
 
 
@@ -152,7 +150,7 @@ def _storable(dataset: xr.Dataset) -> xr.Dataset:
         if variable.dtype.kind == "O" and any(isinstance(item, str) for item in variable.values.flat):
             dataset[name] = variable.copy(data=np.where(variable.isnull(), "", variable).astype(str))
         elif variable.dtype.kind in "Of":
-            dataset[name] = (variable.dims, variable.values.astype(float), {"units": "1", **variable.attrs})
+            dataset[name] = (variable.dims, variable.values.astype(float), variable.attrs)
     return dataset
 
 
