@@ -45,8 +45,17 @@ def plane_wave(positions: ArrayLike, freqs: Real, azimuth_deg: float, elevation_
 def diffuse_coherence(positions: ArrayLike, freqs: Real) -> Real:
     """(freq, mic, mic) coherence of a spherically diffuse field, Eq. (4), for positions (mic, 3) in metres."""
     points = as_positions(positions)
-    spacing = np.linalg.norm(points[:, None] - points, axis=-1)
-    return np.sinc(2 * np.multiply.outer(freqs, spacing) / SPEED_OF_SOUND)  # NumPy's sinc brings the factor pi
+    return pair_coherence(np.linalg.norm(points[:, None] - points, axis=-1), freqs)
+
+
+def pair_coherence(spacings: Real, freqs: Real) -> Real:
+    """(freq, ...) Eq. (4) for pairs of microphones that are `spacings` (...) metres apart."""
+    return np.sinc(2 * np.multiply.outer(freqs, spacings) / SPEED_OF_SOUND)  # NumPy's sinc brings the factor pi
+
+
+def decay_per_hop(t60: ArrayLike, hop_s: float) -> Real:
+    """The share of a reverberant field's energy that is left one hop later: exp(-2αR) of Eq. (55)."""
+    return 10 ** np.maximum(-6 * hop_s / np.asarray(t60), -100)
 
 
 def psd_matrix(spectrum: Complex) -> Complex:

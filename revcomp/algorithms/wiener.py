@@ -120,9 +120,15 @@ def _beamform(
                 store(outputs, (index, k, n), output)
 
 
+@kernel(inline="always")
+def decided_speech(last: float, observed: float, interference: float, prior_weight: float) -> float:
+    """The decision-directed speech PSD, from the `last` output's power and this frame's (Ephraim and Malah, 1984)."""
+    return prior_weight * last + (1 - prior_weight) * max(observed - interference, 0.0)
+
+
 @kernel(error_model="numpy")
 def _post_filter(outputs: Complex, residual: Real, prior_weight: float, gain_floor: float) -> None:
-    """Scale all outputs by ξ / (ξ + 1), with ξ decided from the first of them (Ephraim and Malah, 1984)."""
+    """Scale all outputs by ξ / (ξ + 1), with ξ decided from the first of them."""
     signals, bins, frames = outputs.shape
     group = 4  # bins side by side, whose recursions the processor overlaps
     last = np.zeros(bins)
@@ -130,7 +136,7 @@ def _post_filter(outputs: Complex, residual: Real, prior_weight: float, gain_flo
         for n in range(frames):
             for k in range(first, min(first + group, bins)):
                 observed = outputs[0, k, n].real ** 2 + outputs[0, k, n].imag ** 2
-                speech = prior_weight * last[k] + (1 - prior_weight) * max(observed - residual[k, n], 0.0)
+                speech = decided_speech(last[k], observed, residual[k, n], prior_weight)
                 gain = max(speech / (speech + residual[k, n] + 1e-300), gain_floor)
                 last[k] = gain * gain * observed
                 for index in range(signals):

@@ -1,4 +1,8 @@
-"""The MVDR beamformer of Braun et al. (2018), Eq. (8), steered at whoever is speaking."""
+"""The MVDR beamformer of Braun et al. (2018), Eq. (8), steered at whoever is speaking.
+
+`mwf` has the same beamformer for one fixed talker. It would have to run once for each place, at one and a half times
+the cost each, and it does not tell the reverberation in its output from the noise.
+"""
 
 from dataclasses import dataclass
 
@@ -57,7 +61,9 @@ def mvdr(
 
 def fixed_mvdr(spectra: Spectra, talkers: Talkers, interference: Complex) -> Spectra:
     """(freq, frame) output of the beamformer against an `interference` (freq, mic, mic) that does not change."""
-    return _steered(spectra, talkers, np.linalg.solve(interference, talkers.steering.transpose(1, 2, 0)))
+    return _steered(
+        spectra, talkers, np.linalg.solve(interference, talkers.steering.transpose(1, 2, 0)).astype(complex)
+    )
 
 
 def delay_and_sum(spectra: Spectra, talkers: Talkers) -> Spectra:

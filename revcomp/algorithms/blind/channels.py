@@ -172,8 +172,9 @@ class _Survey:
         bleed = (loudness < loudness.max() - settings.fainter_db) & (cleaner < cleaner.max() - settings.fainter_db)
         merit = drier - settings.drier_db * bleed
         order = np.argsort(-merit)
-        gaps = np.append(-np.diff(merit[order]), np.inf)
-        count = 1 + np.argmax(gaps > settings.drier_db)
+        behind = np.arange(len(group) - 1, 0, -1)  # the more that would be lost, the wider the gap must be
+        gaps = np.append(-np.diff(merit[order]) / np.log2(1 + behind), np.inf)
+        count = 1 + int(np.argmax(gaps > settings.drier_db))
         if count > 1 and gaps[0] > settings.drier_db / 4:
             count = 1 if wetness(Observation(self.signal[[group[order[0]]]], self.rate, settings)) < 0.5 else count
         kept = order[:count]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..arrays import Complex, Real
-from ..field import SPEED_OF_SOUND
+from ..field import pair_coherence
 from .settings import Settings
 from .spectra import TINY
 
@@ -22,7 +22,7 @@ def reverberation_coherence(sample: Complex, freqs: Real, positions: Real | None
         spacings = settings.spacing_bias * fit_spacings(sample, freqs, settings)
     else:
         spacings = np.linalg.norm(positions[:, None] - positions, axis=-1)
-    values, vectors = np.linalg.eigh(_diffuse(freqs, spacings))  # fitted spacings need not describe any real array
+    values, vectors = np.linalg.eigh(pair_coherence(spacings, freqs))  # fitted spacings may suit no real array
     diffuse = vectors * np.maximum(values, 0)[:, None] @ vectors.swapaxes(1, 2)
     gains = np.sqrt(np.einsum("kmm->m", sample[(freqs > settings.fitted_hz[0]) & (freqs < settings.fitted_hz[1])]).real)
     diffuse = _unit_trace((diffuse + settings.coherence_loading * identity) * np.outer(gains, gains))
@@ -34,14 +34,10 @@ def fit_spacings(matrix: Complex, freqs: Real, settings: Settings) -> Real:
     band = (freqs > settings.fitted_hz[0]) & (freqs < settings.fitted_hz[1])
     level = np.sqrt(np.einsum("kmm->km", matrix[band]).real)
     coherence = matrix[band].real / (level[:, :, None] * level[:, None, :])
-    curves = _diffuse(freqs[band], SPACINGS_M)
+    curves = pair_coherence(SPACINGS_M, freqs[band])
     weighted = curves / (freqs[band, None] + 500)
     misfit = np.sum(weighted * curves, axis=0) - 2 * np.tensordot(coherence, weighted, (0, 0))
     return SPACINGS_M[misfit.argmin(axis=-1)] * (1 - np.eye(matrix.shape[1]))
-
-
-def _diffuse(freqs: Real, spacings: Real) -> Real:
-    return np.sinc(2 * np.multiply.outer(freqs, spacings) / SPEED_OF_SOUND)
 
 
 def _unit_trace(matrix: Complex) -> Complex:

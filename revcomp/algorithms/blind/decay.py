@@ -4,6 +4,7 @@ import numpy as np
 from scipy.ndimage import uniform_filter1d
 
 from ..arrays import Real
+from ..field import decay_per_hop
 from ..transform import Stft
 from .settings import Settings
 from .spectra import Power, decaying_mean
@@ -39,7 +40,7 @@ def reverberation_time(power: Power, noise: Power, config: Stft, settings: Setti
 
 def tail_shape(source: Power, t60: float, config: Stft) -> Power:
     """(freq, frame) decaying mean of the past power: the late PSD of Braun et al., Eq. (55), up to a level."""
-    return decaying_mean(source, 10 ** (-6 * config.hop_s / t60), TAIL_ONSET_FRAMES)
+    return decaying_mean(source, float(decay_per_hop(t60, config.hop_s)), TAIL_ONSET_FRAMES)
 
 
 def tail_level(

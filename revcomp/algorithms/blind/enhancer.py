@@ -72,7 +72,7 @@ def enhance(
 
 
 def later_stages(
-    signal: Real, dereverberated: Real, fs: int, *, max_suppression_db: float = MAX_SUPPRESSION_DB
+    signal: Real, dereverberated: Real, rate: int, *, max_suppression_db: float = MAX_SUPPRESSION_DB
 ) -> Real:
     """(sample,) what `auto` makes of a signal (mic, sample) if another dereverberator takes the place of its WPE.
 
@@ -80,9 +80,9 @@ def later_stages(
     """
     if np.shape(signal) != np.shape(dereverberated):
         raise ValueError(f"the signals must have one shape, got {np.shape(signal)} and {np.shape(dereverberated)}")
-    channels = remove_offset(as_signal(signal), fs, DEFAULTS)
-    observation = Observation(channels, fs, DEFAULTS)
-    spectra = observation.transform(remove_offset(as_signal(dereverberated), fs, DEFAULTS))
+    channels = remove_offset(as_signal(signal), rate, DEFAULTS)
+    observation = Observation(channels, rate, DEFAULTS)
+    spectra = observation.transform(remove_offset(as_signal(dereverberated), rate, DEFAULTS))
     speech = observation.synthesise(suppress(observation, spectra, find_field(observation, spectra)))
     return _limited(speech, channels[0], max_suppression_db)
 
@@ -110,7 +110,7 @@ class Enhancer:
         self,
         n_mics: int,
         length: int,
-        fs: float,
+        rate: float,
         method: str = "auto",
         *,
         max_suppression_db: float = MAX_SUPPRESSION_DB,
@@ -120,17 +120,17 @@ class Enhancer:
         settings: Settings = DEFAULTS,
     ) -> None:
         check_settings(method, max_suppression_db)
-        if not (isinstance(fs, _NUMBER) and RATES_HZ[0] <= fs <= RATES_HZ[1]):
-            raise ValueError(f"the sampling rate must be from {RATES_HZ[0]} to {RATES_HZ[1]} Hz, got {fs!r}")
-        if length < int(MIN_DURATION_S * fs):
-            raise ValueError(f"too short: {length} samples at {fs:g} Hz are less than {MIN_DURATION_S:g} s")
+        if not (isinstance(rate, _NUMBER) and RATES_HZ[0] <= rate <= RATES_HZ[1]):
+            raise ValueError(f"the sampling rate must be from {RATES_HZ[0]} to {RATES_HZ[1]} Hz, got {rate!r}")
+        if length < int(MIN_DURATION_S * rate):
+            raise ValueError(f"too short: {length} samples at {rate:g} Hz are less than {MIN_DURATION_S:g} s")
         if n_mics > MAX_MICS:
             raise ValueError(f"{n_mics} channels are more than the limit of {MAX_MICS}")
         if method == "classic":
             settings = replace(settings, learnt=False)
-        self.length, self.rate, self.method, self.settings = length, round(fs), method, settings
+        self.length, self.rate, self.method, self.settings = length, round(rate), method, settings
         self.findings = Findings(settings.max_gain)
-        self._overlap = round(self.settings.overlap_s * fs)
+        self._overlap = round(self.settings.overlap_s * rate)
         self._method, self._min_mics = choose_method(method, self._overlap)
         if n_mics < self._min_mics:
             raise ValueError(f"method {method} needs {self._min_mics} channels, got {n_mics}; auto works with one")

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Real
+from ..checks import suggestion
 from ..estimators import ESTIMATORS, INFO, estimate
-from ..estimators.estimator import choices
+from ..field import decay_per_hop
 from ..ml_bench import MlBench
 from ..model import Model
 from ..wiener import mwf
@@ -50,7 +51,7 @@ def choose_method(name: str, overlap: int) -> tuple[BlockFilter, int]:
     """The method of that name for blocks that share `overlap` samples, and the number of microphones it needs."""
     names = ["auto", "classic", "ml_bench", *ESTIMATORS]
     if name not in names:
-        raise ValueError(f"there is no method {name!r}; {choices(str(name), names)}")
+        raise ValueError(f"there is no method {name!r}{suggestion(str(name), names)}")
     if name in ("auto", "classic"):
         return lambda observation, _: auto(observation), 1
     if name == "ml_bench":
@@ -68,10 +69,8 @@ def blind_models(observation: Observation) -> tuple[list[Model], np.ndarray]:
     """What the paper takes as known, estimated: a model for each talker's place, and the one of each frame."""
     field = survey(observation)
     noise = noise_matrix(observation.spectra, observation.quiet, observation.settings)
-    late_share = late_level(observation, observation.power)[:, 0]
-    late_share = np.minimum(
-        late_share / 10 ** (-6 * observation.config.hop_s / observation.t60), 0.8
-    )  # from one hop on, not two
+    decay = decay_per_hop(observation.t60, observation.config.hop_s)
+    late_share = np.minimum(late_level(observation, observation.power)[:, 0] / decay, 0.8)  # from one hop on, not two
     drr_db = 10 * np.log10(1 / late_share - 1)
     models = [
         Model(steering, field.coherence, noise, t60=observation.t60, drr_db=drr_db, stft=observation.config)

@@ -3,7 +3,7 @@
 from functools import cached_property
 
 import numpy as np
-from scipy.ndimage import grey_opening, maximum_filter1d, median_filter
+from scipy.ndimage import maximum_filter1d, median_filter, minimum_filter1d
 
 from ..arrays import Real
 from .settings import Settings
@@ -13,12 +13,17 @@ RANGE = 1e-10  # of a channel's peak: where digital silence is put
 SYLLABLE, WORD, PHRASE = 7, 31, 63  # in frames of 16 ms; a click or a knock lasts under half a syllable
 
 
+def base_level(level: Real) -> Real:
+    """(..., frame) what is left of a level without its peaks that last under a second: a morphological opening."""
+    return maximum_filter1d(minimum_filter1d(level, PHRASE), PHRASE)
+
+
 class Level:
     """The level of one channel (sample,) that is not silent, in the band of speech.
 
     Attributes
     ----------
-    power, bands : (freq, frame) and (band, frame), never zero
+    power, bands : (frame, freq) and (band, frame), never zero
     fast, slow : (frame,) dB, in each frame and as the median over a syllable
     floor : dB in its pauses
     peaks : (frame,) the tops of its syllables
@@ -30,13 +35,14 @@ class Level:
         edges = np.searchsorted(config.freqs, self.settings.level_bands_hz)
         frames = np.ones(config.frame_count(len(samples)), bool)
         power = mean_power(analyse((samples[None] / peak).astype(np.float32), config, frames))[edges[0] : edges[-1]]
-        self.power = power + RANGE * power.max()
-        self.bands = np.add.reduceat(self.power, edges[:-1] - edges[0]).astype(float)
+        power += RANGE * power.max()
+        self.power = power.T.copy()
+        self.bands = np.array([band.sum(axis=0) for band in np.split(power, edges[1:-1] - edges[0])], float)
         self.fast = 10 * np.log10(self.bands.sum(axis=0)) + 20 * np.log10(peak)
         self.slow = median_filter(self.fast, SYLLABLE)
         self.floor = float(np.quantile(self.slow, 0.05))
         self._lowest = self.fast < np.quantile(self.fast, 0.01) + 6
-        rise = self.slow - grey_opening(self.slow, PHRASE)
+        rise = self.slow - base_level(self.slow)
         nearby = maximum_filter1d(self.slow, WORD)
         self._loud = self.slow > np.maximum(
             nearby - self.settings.dropout_db, self.floor + self.settings.speech_rise_db
@@ -52,7 +58,7 @@ class Level:
         """
         bands = np.array([median_filter(band, SYLLABLE) for band in self.bands])
         bands += 1e-4 * bands.max(axis=0)  # what a tone leaks into other bands does not count
-        base = grey_opening(bands, (1, PHRASE))
+        base = base_level(bands)
         rise = 10 * np.log10((bands / base).max(axis=0))
         excess = np.sqrt(bands - base)[:, rise > max(self.settings.speech_rise_db, rise.max() / 2)]
         if excess.shape[1] > PHRASE:
@@ -94,18 +100,18 @@ class Level:
         frames = maximum_filter1d(self.peaks, WORD, origin=WORD // 4) & ~knocks
         if not frames.any():
             return 0.0, 0.0
-        mine, theirs = self.power[:, frames], other.power[:, frames]
-        scale = mine.mean(axis=1, keepdims=True) / theirs.mean(axis=1, keepdims=True)
+        mine, theirs = self.power[frames], other.power[frames]
+        scale = mine.mean(axis=0) / theirs.mean(axis=0)
         theirs, their_noise = scale * theirs, scale * other._noise
         floor = 10 * np.maximum(self._noise, their_noise)
         clear = np.maximum(mine, theirs) > 3 * floor
         deeper = 10 * np.log10(np.maximum(theirs, floor) / np.maximum(mine, floor))
-        course = np.sum(deeper * clear, axis=0) / np.maximum(clear.sum(axis=0), 1)
+        course = np.sum(deeper * clear, axis=1) / np.maximum(clear.sum(axis=1), 10)  # a few bins prove little
         low, high = np.quantile(median_filter(course, PHRASE), [0.2, 0.8])
         return float(np.clip(0, low, high)), float(10 * np.median(np.log10(their_noise / self._noise)))
 
     @cached_property
     def _noise(self) -> Real:
-        """(freq, 1) a low quantile of the power."""
-        rank = self.power.shape[1] // 10
-        return np.partition(self.power, rank, axis=1)[:, rank, None]
+        """(freq,) a low quantile of the power."""
+        rank = len(self.power) // 10
+        return np.partition(self.power, rank, axis=0)[rank]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import scipy.fft
-from scipy.signal.windows import tukey
+from scipy.signal.windows import hann
 
 from ..arrays import Real
 from .settings import Settings
@@ -27,11 +27,14 @@ class Links:
         size = scipy.fft.next_fast_len(signal.shape[1], real=True)
         self._period_s = size / rate
         low, high = (round(edge * self._period_s) for edge in (settings.level_bands_hz[0], settings.level_bands_hz[-1]))
-        taper = tukey(signal.shape[1], 0.02 * rate / size).astype(np.float32)
+        fade = hann(2 * round(0.01 * rate)).reshape(2, -1)  # or the block's edges would be a click that all share
         self._known: dict[tuple[int, int], Link] = {}
         self._phases = np.zeros((len(signal), high), np.complex64)
         for samples, phases in zip(signal, self._phases, strict=True):
-            spectrum = scipy.fft.rfft(taper * (samples / (np.ptp(samples) or 1)).astype(np.float32), size)
+            scaled = (samples / (samples.max() - samples.min() or 1)).astype(np.float32)
+            scaled[: fade.shape[1]] *= fade[0]
+            scaled[-fade.shape[1] :] *= fade[1]
+            spectrum = scipy.fft.rfft(scaled, size, overwrite_x=True)
             phases[low:] = spectrum[low:high] / np.maximum(np.abs(spectrum[low:high]), 1e-20)
 
     def between(self, first: int, second: int) -> Link:

@@ -1,11 +1,11 @@
 """Stationary noise, measured where each band is quietest."""
 
 import numpy as np
-from scipy.ndimage import binary_dilation, grey_opening, uniform_filter1d
+from scipy.ndimage import binary_dilation, uniform_filter1d
 
 from ..arrays import Complex
 from ..transform import Stft
-from .levels import PHRASE
+from .levels import PHRASE, base_level
 from .settings import Settings
 from .spectra import TINY, Mask, Power, Spectra, across_bins, weighted_covariance
 
@@ -18,7 +18,7 @@ def muted_frames(power: Power, config: Stft, settings: Settings) -> Mask:
     bands = np.array_split(10 * np.log10(power[(config.freqs > 100) & (config.freqs < 8000)]), 6)
     bands = uniform_filter1d([band.mean(axis=0) for band in bands], 3)
     level = bands.mean(axis=0)
-    base = grey_opening(level, PHRASE)
+    base = base_level(level)
     speech = level > base + settings.muted_db
     if speech.any():
         muted = binary_dilation(level < np.quantile(base[speech], 0.05) - settings.muted_db, iterations=3)

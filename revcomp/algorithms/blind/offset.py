@@ -1,7 +1,7 @@
 """Removing a DC offset, which would pass for loud noise."""
 
 import numpy as np
-from scipy.ndimage import median_filter
+from scipy.ndimage import binary_opening, median_filter
 
 from ..arrays import Real
 from .settings import Settings
@@ -11,22 +11,22 @@ CHUNK_S = 0.032
 
 def remove_offset(signal: Real, rate: int, settings: Settings) -> Real:
     """(mic, sample) less the running median of its short-time means. Digital silence stays silent."""
-    size = round(CHUNK_S * rate)
     centred = np.zeros(signal.shape)
-    time = np.arange(signal.shape[1], dtype=float)
     for samples, result in zip(signal, centred, strict=True):
-        sounding = _sounding(samples)
-        values = samples[sounding]
-        if chunks := len(values) // size:
-            means = values[: chunks * size].reshape(chunks, size).mean(axis=1)
-            offsets = median_filter(means, min(round(settings.offset_s / CHUNK_S), chunks), mode="reflect")
-            values = values - np.interp(time[: len(values)], (np.arange(chunks) + 0.5) * size, offsets)
-        result[sounding] = values if np.ptp(samples) else 0
+        zero = samples == 0
+        if (samples != samples[0]).any():
+            sounding = ~binary_opening(zero, np.ones(3)) if (zero[:-2] & zero[1:-1] & zero[2:]).any() else slice(None)
+            result[sounding] = _centred(samples[sounding], round(CHUNK_S * rate), round(settings.offset_s / CHUNK_S))
     return centred
 
 
-def _sounding(samples: Real) -> np.ndarray:
-    """(sample,) false where three or more zeros follow each other, and at their ends."""
-    zero = samples == 0
-    inner = np.pad(zero[:-2] & zero[1:-1] & zero[2:], 2)
-    return ~(inner[:-2] | inner[1:-1] | inner[2:])
+def _centred(samples: Real, size: int, reach: int) -> Real:
+    """Less the median of the means of `reach` chunks of that `size`, joined by straight lines."""
+    chunks = len(samples) // size
+    if not chunks:
+        return samples
+    means = samples[: chunks * size].reshape(chunks, size).mean(axis=1)
+    offsets = np.pad(median_filter(means, min(reach, chunks)), 1, "edge")
+    lines = np.diff(offsets)[:, None] * (np.arange(size) / size)
+    lines += offsets[:-1, None]
+    return samples - lines.ravel()[: len(samples)]

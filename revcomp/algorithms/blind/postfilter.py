@@ -5,6 +5,7 @@ import scipy.fft
 
 from .._fast.jit import kernel
 from ..transform import Stft
+from ..wiener import decided_speech
 from .beamformer import Beam
 from .settings import Settings
 from .spectra import TINY, Power, across_bins, mean_power
@@ -36,7 +37,7 @@ def _decision_directed(posterior: Power, weight: float) -> Power:
     previous = np.zeros(len(posterior))
     for n in range(posterior.shape[1]):
         for k in range(len(posterior)):
-            value = weight * previous[k] + (1 - weight) * max(posterior[k, n] - 1, 0)
+            value = decided_speech(previous[k], posterior[k, n], 1.0, weight)
             previous[k] = (value / (value + 1)) ** 2 * posterior[k, n]
             ratio[k, n] = value
     return ratio

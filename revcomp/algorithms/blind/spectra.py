@@ -25,7 +25,10 @@ def transform_for(rate: int) -> Stft:
 
 
 def analyse(signal: NDArray[np.float32], config: Stft, frames: Mask, delay: int = 0) -> Spectra:
-    """`stft` of a signal (mic, sample) delayed by `delay` samples, as (freq, mic, frame), in the chosen `frames`."""
+    """`stft` of a signal (mic, sample) delayed by `delay` samples, as (freq, mic, frame), in the chosen `frames`.
+
+    Going through `stft` itself, in double precision and another layout, takes two and a half times as long.
+    """
     starts = (np.flatnonzero(frames) + 1) * config.hop - config.window - delay
     window = config.analysis_window.astype(np.float32)
     spectra = np.empty((len(config.freqs), len(signal), len(starts)), np.complex64)

@@ -2,7 +2,7 @@
 
 import inspect
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal
 
@@ -84,8 +84,3 @@ class Estimator:
                 stacklevel=4,
             )
         return values, active
-
-
-def choices(wrong: str, known: Iterable[str]) -> str:
-    """`suggestion` without its semicolon."""
-    return suggestion(wrong, known).removeprefix("; ")

@@ -32,6 +32,7 @@ from .._fast.lanes import (
 from ..arrays import Complex, Real
 from ..basis import diagonal, reciprocal
 from ..checks import count, forgetting_factor, number
+from ..field import decay_per_hop
 from ..model import Model
 from ..transform import Stft
 
@@ -58,7 +59,7 @@ def onset_frames(config: Stft, late_onset_s: float | None = None) -> int:
 
 def decay_model(model: Model, kappa: str | float = "habets") -> tuple[Real, Real]:
     """(freq,) the energy decay per hop, exp(-2αR), and κ of Eq. (55)."""
-    decay = 10 ** np.maximum(-6 * model.stft.hop_s / reverberation_time(model), -100)
+    decay = decay_per_hop(reverberation_time(model), model.stft.hop_s)
     if not isinstance(kappa, str):
         return decay, np.full(len(decay), number("kappa", kappa, 1e-12, 1))
     if kappa not in ("habets", "inverse_drr"):
