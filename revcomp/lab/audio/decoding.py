@@ -16,7 +16,7 @@ from ...algorithms.arrays import Real
 
 OPUS_RATES = (8000, 12000, 16000, 24000, 48000)
 QUICKTIME, MATROSKA = "mov,mp4,m4a,3gp,3g2,mj2", "matroska,webm"  # FFmpeg's names for two families of containers
-_GAP_S = 0.02  # less than a frame of the picture, and more than the jitter of timestamps
+_GAP_S = 0.04  # about a frame of the picture, and more than the jitter of timestamps
 _OGG_ORDER = ("FL", "FC", "FR", "SL", "SR", "BL", "BR", "BC", "LFE")  # the loudspeakers of an Ogg file, as stored
 _MISREAD = {("caf", "alac"), ("wav", "g726")}  # FFmpeg drops the end of the first, and makes noise of the second
 _PADDED = {(QUICKTIME, "aac"), ("ogg", "vorbis")}  # FFmpeg may leave the encoder's padding on these

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, cast
 
 import av
+import numpy as np
 import soundfile
 from av.container import InputContainer, OutputContainer
 from av.stream import Disposition, Stream
@@ -166,6 +167,8 @@ def _add_cover(output: OutputContainer, sound: Stream, cover: Cover, encoding: E
 
 
 def _encoded(stream: av.AudioStream, pieces: Iterable[Real], encoding: Encoding, start: Fraction) -> Packets:
+    if encoding.codec in ("ac3", "eac3"):  # these encoders never give out the 256 samples by which they lag
+        pieces = chain(pieces, [np.zeros((encoding.channels, 256))])
     for frame in as_frames(pieces, encoding.rate, stream.layout.name, round(start * encoding.rate)):
         yield from stream.encode(frame)
     last = stream.encode(None)

@@ -12,6 +12,8 @@ import av
 import numpy as np
 import pytest
 import soundfile
+from hypothesis import HealthCheck, example, given, settings
+from hypothesis import strategies as st
 from PIL import Image
 from scipy.signal import correlate
 
@@ -108,6 +110,16 @@ def end_of_speech_s(name):
 def test_length_and_timing_are_exact(suffix, length):
     signal = speech(16000, 2)[:, -length:]
     assert snr_db(write(f"a:b.{suffix}", signal, 16000), signal) > 15
+
+
+@pytest.mark.parametrize("form", ["mkv AAC", "mkv AC3", "mp4 EAC3", "mp4 MPEG_LAYER_III", "mp4 OPUS", "mkv FLAC_16"])
+@settings(max_examples=8, deadline=None, derandomize=True, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(length=st.integers(12000, 14000))
+@example(length=8 * 1536)
+def test_the_end_is_never_cut(form, length):
+    (suffix, subtype), signal = form.split(), speech(48000)[:, 20000 : 20000 + length]
+    stored = write(f"a.{suffix}", signal, 48000, subtype)
+    assert stored.shape[1] < length + 2048 and snr_db(stored[:, :length], signal) > 15
 
 
 @pytest.mark.parametrize("suffix", ["wav", "aiff", "flac", "ogg", "opus", "m4a", "mkv", "webm"])
