@@ -144,10 +144,7 @@ def filter_scores(
 
 def leaderboard_scores(scene: Scene, method: Method) -> dict[str, float]:
     """`error_summary` under the rule "common" and `filter_scores`, from one run of an estimator or of a control."""
-    if method.name in CONTROLS:
-        psd = scene.oracle * (method.name == "oracle")
-    else:
-        psd = method(scene.spectrum, scene.model)
+    psd = scene.oracle * (method.name == "oracle") if method.name in CONTROLS else method(scene.spectrum, scene.model)
     return error_summary(log_errors(scene, psd, "common")) | _filtered(scene, psd, scene.model, True)
 
 
