@@ -1,5 +1,6 @@
 """A multichannel impulse response, and what is read off it: direct sound, T60, DRR, steering and coherence."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -16,6 +17,7 @@ from ..algorithms.transform import Stft, stft
 
 LATE_ONSET_S = temporal.LATE_ONSET_S
 DIRECT_WINDOW_S = 0.0025  # each side of the peak; ours
+DIFFUSE_ONSET_S = 0.05  # from here on, a response is taken to be diffuse
 LEAD_IN_S = 0.005  # kept before the first arrival
 ONSET_LEVEL = 0.2  # the direct sound is the first peak that reaches this share of a channel's largest
 
@@ -34,7 +36,7 @@ class Room:
     group, distance : labels shared by the conditions of one room, and "near" or "far" where that applies
     free_field : model the array by pure delays and Eq. (4), as the paper does; if false, by the response itself
     direct_window_s : half the width of the window that cuts out the direct sound
-    gains : (mic, 1), the factors that `equalised` has applied, if any
+    gains : (mic, 1), the factors that have been applied to the microphones, if any
     """
 
     name: str
@@ -99,17 +101,26 @@ class Room:
     def equalised(self) -> Self:
         """With gains that give the direct sound one level at all microphones, as a steering of pure delays assumes."""
         level = np.linalg.norm(self.direct, axis=1, keepdims=True)
-        gains = level[0] / level
+        return self.with_gains(level[0] / level)
+
+    def with_gains(self, gains: Real) -> Self:
+        """With each microphone scaled by `gains` (mic, 1)."""
         return replace(self, response=self.response * gains, gains=gains if self.gains is None else gains * self.gains)
 
     def as_recorded(self) -> Self:
         """With the gains that the microphones had."""
         return self if self.gains is None else replace(self, response=self.response / self.gains, gains=None)
 
-    def with_direct_window(self, half_width_s: float) -> Self:
-        """With another window around the direct sound, and the gains that follow from it."""
-        room = replace(self, direct_window_s=half_width_s)
-        return room if self.gains is None else room.equalised()
+
+def calibrated(conditions: Sequence[Room]) -> list[Room]:
+    """Conditions of one array in one room, with one gain for each microphone, which equalises their late tails.
+
+    A diffuse field has the same power everywhere, so what differs there is the microphones. The direct sound is a
+    poor measure of them: its level also depends on where the talker stands.
+    """
+    power = np.array([np.sum(room.late(DIFFUSE_ONSET_S) ** 2, axis=1, keepdims=True) for room in conditions])
+    power = np.mean(power / power.mean(axis=1, keepdims=True), axis=0)
+    return [room.with_gains(np.sqrt(power[0] / power)) for room in conditions]
 
 
 def analyse_response(

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ from numpy.typing import ArrayLike
 from ..algorithms.arrays import Real
 from ..algorithms.field import SPEED_OF_SOUND, as_positions, circular_array
 from . import audio, corpus
-from .responses import Room, analyse_response
+from .responses import Room, analyse_response, calibrated
 
 ROOM_SIZE_M = (7.0, 5.5, 3.2)
 AZIMUTH_DEG = 45.0  # of the talker; ours
@@ -70,8 +71,8 @@ def simulated_room(
 ) -> Room:
     """An image-method room with a talker `distance` metres from the array, by default the paper's circle.
 
-    The array's centre stands a little off the room's, 1.3 m high; the talker is 10 cm higher. The gains are
-    equalised as for the measured rooms, and the estimators are told the T60 that the response turns out to have.
+    The array's centre stands a little off the room's, 1.3 m high; the talker is 10 cm higher. The direct sound
+    is equalised, and the estimators are told the T60 that the response turns out to have.
     """
     points = circular_array() if positions is None else as_positions(positions)
     centre = np.array([0.44 * size[0], 0.41 * size[1], 1.3])
@@ -83,15 +84,19 @@ def simulated_room(
 
 
 def reverb_rooms() -> list[Room]:
-    """The 12 measured conditions of Braun et al.: 3 rooms × near (0.5 m) and far (2 m) × 2 angles, gains equalised."""
+    """The 12 measured conditions of Braun et al.: 3 rooms × near (0.5 m) and far (2 m) × 2 angles.
+
+    The microphones' gains differ from room to room, so each room has its own calibration.
+    """
     rooms = []
     for path in corpus.fetch("reverb"):
-        _, group, distance, angle = path.stem.split("_")
+        _, place, distance, angle = path.stem.split("_")
         response, rate = audio.read_audio(path)
-        name = f"room {group[-1]}, {distance}, {angle[-1]}"
-        room = analyse_response(name, response, rate, circular_array(), t60=REVERB_T60[group[-1]])
-        rooms.append(replace(room.equalised(), group=f"room {group[-1]}", distance=distance))
-    return sorted(rooms, key=lambda room: (room.group, room.distance == "far", room.name))
+        name = f"room {place[-1]}, {distance}, {angle[-1]}"
+        room = analyse_response(name, response, rate, circular_array(), t60=REVERB_T60[place[-1]])
+        rooms.append(replace(room, group=f"room {place[-1]}", distance=distance))
+    rooms.sort(key=lambda room: (room.group, room.distance == "far", room.name))
+    return [room for _, group in groupby(rooms, lambda room: room.group) for room in calibrated(list(group))]
 
 
 def folder_rooms(folder: str | Path, positions: ArrayLike | None = None, rate: int = 16000) -> list[Room]:

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from revcomp.algorithms.field import arrival_delays, circular_array
 from revcomp.algorithms.transform import Stft
 from revcomp.lab import rooms
-from revcomp.lab.responses import analyse_response
+from revcomp.lab.responses import analyse_response, calibrated
 
 RATE = 16000
 
@@ -47,7 +47,15 @@ def test_without_a_geometry_the_steering_is_the_transfer_function():
 def test_equalising_can_be_undone():
     room = analyse_response("made", made_response() * [[1], [3]], RATE)
     assert np.ptp(np.linalg.norm(room.equalised().direct, axis=1)) < 1e-12
-    np.testing.assert_allclose(room.equalised().with_direct_window(0.001).as_recorded().response, room.response)
+    np.testing.assert_allclose(room.equalised().as_recorded().response, room.response)
+
+
+def test_calibration_undoes_the_gains_and_leaves_the_talkers_nearness_alone():
+    room = rooms.simulated_room(0.3, 0.5).as_recorded()
+    gains = np.linspace(1, 2, 8)[:, None]
+    (found,) = calibrated([analyse_response("uneven", room.response * gains, room.rate)])
+    np.testing.assert_allclose(found.gains * gains, 1, rtol=0.12)
+    assert np.ptp(20 * np.log10(np.linalg.norm(found.direct, axis=1))) > 2
 
 
 def test_the_measured_rooms_have_their_known_decays_and_directions(data_dir):

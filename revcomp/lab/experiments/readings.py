@@ -80,8 +80,8 @@ CHOICES = (
     *FIELD_CHOICES[2:],
     Choice("κ = 1/DRR", "κ as Habets et al. derive it from DRR and T60", ["lrsv"], {"kappa": "inverse_drr"}),
     Choice("measured T60", "the T60 that the paper quotes", ["lrsv", "ctf"], known=lambda r: {"t60": r.measured_t60}),
-    Choice("direct window ±1 ms", "±2.5 ms around the peak", room=lambda room: room.with_direct_window(0.001)),
-    Choice("gains as recorded", "gains that equalise the direct sound", room=Room.as_recorded),
+    Choice("direct window ±1 ms", "±2.5 ms around the peak", room=lambda room: replace(room, direct_window_s=0.001)),
+    Choice("gains as recorded", "gains that equalise the late tails", room=Room.as_recorded),
 )
 FILTER_CHOICES = (  # those that concern the Wiener filter alone
     Choice("filter loading 0.001", f"a loading of {wiener.LOADING:g}", known=lambda _: {"filter_loading": 0.001}),
