@@ -22,7 +22,8 @@ def standard_error(values: ArrayLike, groups: pd.DataFrame) -> tuple[Real, Real]
     the rooms and of the speakers over it: two-way clustering (Cameron, Gelbach and Miller, 2011), with the excesses
     kept from going negative. The degrees of freedom are Satterthwaite's. A group with one member is taken as given.
     """
-    residuals = np.asarray(values, float) - np.mean(values, axis=0)
+    residuals = np.array(values, float)
+    residuals -= residuals.mean(axis=0)
     labels = [pd.factorize(groups[name], use_na_sentinel=False)[0] for name in groups]
     labels = [label for label in labels if label.any()]
     cells = np.unique(labels, axis=1, return_inverse=True)[1].ravel() if labels else np.arange(len(residuals))

@@ -83,7 +83,7 @@ def _coherence(room: Room) -> Complex | Real:
 
 def point_noise(source: Room, sounds: Sequence[Real], length: int, rng: np.random.Generator) -> Real:
     """(mic, sample) one of the sounds, played from the place of `source`."""
-    sound = _excerpt(sounds[rng.integers(len(sounds))][:1], length + source.response.shape[1] - 1, rng)
+    sound = _excerpt(sounds[int(rng.integers(len(sounds)))][:1], length + source.response.shape[1] - 1, rng)
     return fftconvolve(sound, source.response, "valid", axes=1)
 
 

@@ -136,8 +136,8 @@ class Contest:
             dataset[name].attrs = {"units": units} | ({"timing": 1} if name == "rtf" else {})
         labels = self.testset.manifest[list(LABELS)].assign(words=self.transcripts.str.split().str.len())
         for name, column in labels.items():
-            units = {"units": "1"} if pd.api.types.is_integer_dtype(column) else {}
-            dataset.coords[name] = ("item", column.to_list(), units)
+            counts = pd.api.types.is_integer_dtype(column)
+            dataset.coords[name] = ("item", column.to_list(), {"units": "1"} if counts else {})
         dataset.coords["group"] = ("system", [_group(system, dataset) for system in systems])
         dataset.coords["own"] = ("system", [system.own for system in systems])
         dataset.coords["omitted"] = np.array(list(omitted), str)

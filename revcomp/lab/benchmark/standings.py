@@ -63,7 +63,8 @@ def disagreements(results: xr.Dataset) -> pd.DataFrame:
 
     Clearly means that the pair's own 95 % interval excludes zero. This is a guide to where to listen, and no test.
     """
-    systems, prefer = list(map(str, results.system.values)), {}
+    systems = list(map(str, results.system.values))
+    prefer: dict[tuple[str, str], list[str]] = {}
     for judge in judges_of(results, headline=True):
         scores, groups = scores_of(results, judge)
         for first in systems:
