@@ -13,7 +13,7 @@ import soundfile
 import xarray as xr
 from jupyterlab.labapp import LabApp
 
-from revcomp.cli import main
+from revcomp.cli import app, main
 from revcomp.compendium import results
 from revcomp.compendium.batch import execution
 from revcomp.compendium.sweep import cluster
@@ -111,10 +111,13 @@ def stand_ins(monkeypatch):
 @pytest.mark.parametrize("words", EVERY_COMMAND.values(), ids=EVERY_COMMAND)
 def test_commands_run(words, readers_files, stand_ins, capsys):
     if is_synopsis(words) or len(words) < 3 and words[-1].startswith("-"):
-        assert main([words[0], "--help"]) == 0
+        assert main([*words[: 2 if words[0] == "bench" else 1], "--help"]) == 0
         assert set(re.findall(r"(?<![\w-])--?[a-z][\w-]*", " ".join(words[1:]))) - {"--help"} <= set(
             capsys.readouterr().out.split()
         )
+        return
+    if words[0] == "bench":  # these download and take minutes; tests/cli/test_bench.py runs them on a small set
+        assert app.parse_args(words, exit_on_error=False)[0].__name__ == words[1]
         return
     assert main(words) == 0, capsys.readouterr().err
     if words[0] == "enhance":

@@ -59,6 +59,9 @@ class Recipe(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
 
     def scenes(self) -> Iterator[Scene]:
         """Each place in each noise, with the speakers taking turns; then the real recording, if the rooms are ours."""
+        for name, path in self:
+            if isinstance(path, Path) and not path.exists():
+                raise ValueError(f"parameter {name}: there is no file or folder {path}")
         all_places, speakers, sounds = self._places(), self._speakers(), self._sounds()
         responses = [room for place in all_places for room in place]
         cases = list(product(range(self.trials), range(len(all_places)), range(len(NOISES))))

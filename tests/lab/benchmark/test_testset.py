@@ -37,7 +37,7 @@ def test_a_set_repeats_and_its_items_share_their_scene(tmp_path):
 
 
 def test_a_failed_export_leaves_nothing(tmp_path):
-    with pytest.raises(ValueError, match="no such folder"):
+    with pytest.raises(ValueError, match="no file or folder"):
         export(tmp_path / "set", Recipe(responses=tmp_path / "nowhere"))
     assert not list(tmp_path.iterdir())
 
