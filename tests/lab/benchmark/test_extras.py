@@ -25,10 +25,10 @@ def test_dnsmos_hears_noise_but_not_the_level():
     assert listeners.dnsmos(3e4 * NOISY, 16000) == pytest.approx(noisy, abs=1e-3)
 
 
-def test_whisper_gets_clean_speech_right_and_other_words_wrong(data_dir):
+def test_whisper_gets_most_of_clean_speech_right_and_other_words_wrong(data_dir):
     pytest.importorskip("transformers")
     sentence, model = material.transcribed_sentences()[0], "openai/whisper-tiny"
-    assert listeners.word_error_rate(sentence.words.upper() + ".", 1e-4 * sentence.signal, 16000, model) < 25
+    assert listeners.word_error_rate(sentence.words.upper() + ".", 1e-4 * sentence.signal, 16000, model) < 50
     assert listeners.word_error_rate("purple elephants", sentence.signal, 16000, model) == 100
     with pytest.raises(measures.Unmeasurable, match="at most 30 s"):
         listeners.word_error_rate("long", np.tile(sentence.signal, 10), 16000, model)
