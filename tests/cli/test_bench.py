@@ -57,7 +57,7 @@ def test_from_files_and_functions_to_a_compiled_table(here, capsys):
     assert table.group.to_dict() == {"unprocessed": "one", ODD_NAME: "one", "delay-and-sum": "all", "mean": "all"}
     assert table.stoi[ODD_NAME] == pytest.approx(table.stoi["unprocessed"], abs=1e-3) and table.error.notna().all()
     latex = (here / "out/tables/systems.tex").read_text("utf-8")
-    assert all(part in latex for part in ("\\caption{", "\\label{tab:systems}", "\\bfseries", "error $\\downarrow$"))
+    assert all(part in latex for part in ("\\caption{", "\\label{tab:systems}", "\\bfseries", r"error\\$\downarrow$"))
     assert (here / "out/tables/systems.pdf").exists() == bool(shutil.which("pdflatex"))
     assert ODD_NAME not in (here / "out/index.html").read_text("utf-8")
     assert results.load("out/data/systems.nc").stoi.shape == (4, 6)

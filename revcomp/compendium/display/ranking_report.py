@@ -1,5 +1,6 @@
 """The folder that `revcomp bench rank` writes: a page, the dataset, tables and figures."""
 
+import re
 import shutil
 import subprocess
 import tempfile
@@ -108,7 +109,9 @@ def _plain_numbers(results: xr.Dataset) -> str:
 
 
 def _compact(latex: str) -> str:
-    return latex.replace("\\begin{tabular}", "\\footnotesize\\setlength{\\tabcolsep}{3pt}\n\\begin{tabular}", 1)
+    """In small type, with each judge's heading on two lines, so that the table fits a page."""
+    latex = re.sub(r"(?<=& )([A-Za-z]+) ([^&\n]*?arrow\$)", r"\\shortstack[r]{\1\\\\\2}", latex)
+    return latex.replace("\\begin{tabular}", "\\smallskip\\footnotesize\\setlength{\\tabcolsep}{3pt}\n\\begin{tabular}")
 
 
 def _write(path: Path, content: str | bytes) -> None:
