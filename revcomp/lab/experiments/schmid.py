@@ -1,7 +1,7 @@
 """The experiment of Schmid, Malik and Enzner (2012), Sec. 4: room, line array, scene and ideal beamformer."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
@@ -35,6 +35,12 @@ class Layout:
         """(mic,) arrival times of the direct sound in the simulated responses, in samples."""
         distances = np.linalg.norm(np.subtract(self.mics, self.source), axis=1)
         return distances / SPEED_OF_SOUND * RATE + SIMULATOR_DELAY
+
+    def with_source_at(self, azimuth_deg: float) -> "Layout":
+        """The source at this azimuth from the array's centre, as far from it as before and at its height."""
+        centre, angle = np.mean(self.mics, axis=0), np.radians(azimuth_deg)
+        offset = np.linalg.norm(self.source - centre) * np.array([np.cos(angle), np.sin(angle), 0])
+        return replace(self, source=tuple(centre + offset))
 
 
 PAPER = Layout()
@@ -99,6 +105,15 @@ def moving_scene(
     for i, (_, delays) in enumerate(path):
         beamformed[place == i] = delay_and_sum(signal, delays)[place == i]
     return Signals(signal, np.sum([part.clean for part in parts], axis=0), beamformed)
+
+
+def early_energy_db(responses: Real, delays: Real) -> float:
+    """What a matched filter can collect: the first 32 ms of (mic, sample) responses over their direct sound, in dB.
+
+    The direct sound is what lies within 1 ms of the (mic,) `delays`.
+    """
+    lag_ms, energy = (np.arange(responses.shape[1]) - delays[:, None]) * 1000 / RATE, responses**2
+    return float(10 * np.log10(energy[(lag_ms >= -1) & (lag_ms < 32)].sum() / energy[abs(lag_ms) <= 1].sum()))
 
 
 def compare_channels(estimated: Real, true: Real) -> tuple[float, float]:

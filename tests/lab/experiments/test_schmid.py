@@ -16,6 +16,17 @@ def test_the_array_is_the_papers_listed_nearest_first():
     assert (np.diff(schmid.PAPER.delays) > 0).all()
 
 
+def test_the_source_turns_about_the_centre_of_the_array():
+    assert schmid.PAPER.with_source_at(-44.43).source == pytest.approx(schmid.PAPER.source, abs=1e-3)
+    assert schmid.PAPER.with_source_at(-90).source == pytest.approx((2.45, 4 - np.hypot(2.55, 2.5), 1.5))
+
+
+def test_early_energy_counts_the_reflections_of_32_ms():
+    responses = np.zeros((2, 1000))
+    responses[0, [50, 150, 600]] = responses[1, [300, 800, 820]] = 1, 3, 7
+    assert schmid.early_energy_db(responses, np.array([50.2, 300])) == pytest.approx(10)
+
+
 def test_the_delays_are_those_of_the_simulated_direct_sound():
     assert_allclose(abs(schmid.room_responses(0.2)).argmax(axis=1), schmid.PAPER.delays, atol=0.51)
 
