@@ -6,7 +6,7 @@ Signals are (mic, sample), spectra (mic, freq, frame) and PSDs (freq, frame).
 from typing import TYPE_CHECKING, Any
 
 from .algorithms.bias import compensate_bias
-from .algorithms.blind import enhance
+from .algorithms.blind import Settings, enhance
 from .algorithms.estimators import ESTIMATORS, estimate, estimate_joint
 from .algorithms.field import circular_array, diffuse_coherence, plane_wave, psd_matrix
 from .algorithms.ml_bench import MlBench, ml_bench
@@ -23,6 +23,7 @@ __all__ = [
     "ESTIMATORS",
     "MlBench",
     "Model",
+    "Settings",
     "Stft",
     "circular_array",
     "compensate_bias",

@@ -55,7 +55,7 @@ def train(examples: list[tuple[np.ndarray, np.ndarray]], steps: int, seed: int, 
     fit(layers, batch_losses, steps)
 
 
-def main(*, scenes: int = 2000, steps: int = 9000, seed: int = 0, out: Path | None = None) -> None:
+def main(*, scenes: int = 2000, steps: int = 6000, seed: int = 0, out: Path | None = None) -> None:
     """Simulate `scenes`, which take 4 MB of memory each, and train on them for `steps`."""
     examples = joblib.Parallel(-1)(joblib.delayed(example)(seed, number) for number in range(scenes))
     layers = Layers()

@@ -47,7 +47,8 @@ def enhance(
     channels
         The channels to use, such as 1,2,3,4, counted from 0 and with the reference first. By default, all.
     method
-        auto; ml_bench; or an estimator's name, such as blocking_ls, for the Wiener filter of Braun et al.
+        auto; classic, which has no learnt stage; ml_bench; or an estimator's name, such as blocking_ls, for the
+        Wiener filter of Braun et al.
     array
         A table of microphone positions, if you have one.
     max_suppression
@@ -151,7 +152,7 @@ def _plot(recording: "Recording", output: Path, enhanced: "EnhancedFile") -> Non
 
 def _summary(recording: "Recording", take: "Take", enhanced: "EnhancedFile", loudness: float | None) -> str:
     found, encoding = enhanced.findings, enhanced.encoding
-    t60 = "unknown (too few decays)" if math.isnan(found.t60) else f"about {found.t60:.2f} s"
+    t60 = "unknown (too few decays)" if math.isnan(found.t60) else "{:.2f} to {:.2f} s".format(*found.t60_range)
     snr = "unknown (no speech found)" if math.isnan(found.snr_db) else f"about {found.snr_db:.0f} dB"
     track = f", from the first of {recording.tracks} sound tracks" if recording.tracks > 1 else ""
     lines = [

@@ -1,4 +1,4 @@
-"""The method `auto`: linear prediction removes most late reverberation, then a beamformer and a Wiener gain the rest.
+"""The method `auto`: linear prediction removes most late reverberation, then a beamformer and a post-filter the rest.
 
 WPE needs the power of the dry speech, which it normally takes from its own output. Here a short first filter serves
 only to find the talkers, and the beam towards them supplies a much cleaner power to the second, as in the
@@ -128,7 +128,8 @@ def _subtract_prediction(observation: Observation, past: Spectra, variance: Powe
     taps = np.rint(span_s / config.hop_s * np.interp(config.freqs, settings.span_at_hz, settings.span_shares)).astype(
         int
     )
-    taps = np.minimum(np.maximum(taps, 1), frames // (settings.frames_per_weight * mics))
+    trusted = np.interp(frames * config.hop_s, settings.short_s, (0, 1)) if mics == 1 else 1
+    taps = np.minimum(np.maximum(taps, 1), int(trusted * frames / (settings.frames_per_weight * mics)))
     predicted = predict_reverberation(observation.spectra, past, variance, taps)
     # The prediction is made from noisy frames. Where it is little more than their noise, subtracting it adds noise.
     strength = across_bins(mean_power(predicted), 1)

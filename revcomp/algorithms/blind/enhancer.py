@@ -129,7 +129,7 @@ class Enhancer:
         if method == "classic":
             settings = replace(settings, learnt=False)
         self.length, self.rate, self.method, self.settings = length, round(rate), method, settings
-        self.findings = Findings(settings.max_gain)
+        self.findings = Findings(settings)
         self._overlap = round(self.settings.overlap_s * rate)
         self._method, self._min_mics = choose_method(method, self._overlap)
         if n_mics < self._min_mics:

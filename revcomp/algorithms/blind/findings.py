@@ -6,6 +6,7 @@ import numpy as np
 
 from ..arrays import Real
 from .observation import Observation
+from .settings import Settings
 
 
 def speech_gain(reference: Real, output: Real, noise_share: float, limit: float) -> float:
@@ -33,10 +34,10 @@ class Findings:
     peak : largest magnitude of the output, before `gain`
     """
 
-    def __init__(self, max_gain: float) -> None:
+    def __init__(self, settings: Settings) -> None:
         self.channels: set[int] = set()
         self.peak = 0.0
-        self._max_gain = max_gain
+        self._settings = settings
         self._blocks = self._tracks = 0
         self._remarks: Counter[str] = Counter()
         self._t60s: list[float] = []
@@ -81,6 +82,12 @@ class Findings:
         return float(np.median(self._t60s)) if self._t60s else np.nan
 
     @property
+    def t60_range(self) -> tuple[float, float]:
+        """Seconds between which the room's T60 most likely lies. A voice's own fading passes for a small room."""
+        low, high = self._settings.t60_spread
+        return float(np.maximum(low * self.t60 - self._settings.voice_decay_s, 0)), high * self.t60
+
+    @property
     def snr_db(self) -> float:
         """Reverberant speech over stationary noise; NaN if nothing rises above the noise."""
         speech = self._observed_energy - self._noise_energy
@@ -95,6 +102,6 @@ class Findings:
         """
         if self._output_energy == 0 or self._observed_energy == 0:
             return 1.0
-        limit = min(self._input_peak / self.peak, self._max_gain)
+        limit = min(self._input_peak / self.peak, self._settings.max_gain)
         noise_share = self._noise_energy / self._observed_energy
         return _restoring_gain(self._input_energy, self._output_energy, noise_share, limit)

@@ -32,7 +32,7 @@ class Observation:
     """
 
     def __init__(self, signal: Real, rate: int, settings: Settings, positions: Real | None = None) -> None:
-        self.config = config = transform_for(rate)
+        self.config = config = transform_for(rate, settings.hop_s)
         self.settings, self.positions = settings, positions
         envelope = np.maximum(signal.max(axis=0), -signal.min(axis=0))
         self.peak = envelope.max()

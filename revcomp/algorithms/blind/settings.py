@@ -17,11 +17,12 @@ class Settings:
     beamformer: bool = True
     late_psd: bool = True  # if false, the beamformer and the post-filter work against the noise alone
     post_filter: bool = True
-    learnt: bool = False  # if false, the post-filter is the Wiener gain alone
+    learnt: bool = True  # if false, the post-filter is the Wiener gain alone: the method `classic`
 
     # Blocks and frames
     block_s: float = 15.0  # at most; every filter and statistic is estimated afresh in each block
     overlap_s: float = 1.0  # cross-faded over its middle half, clear of the edges of both blocks
+    hop_s: float = 0.016  # half the window; the learnt stage knows no other
     offset_s: float = 1.0  # a DC offset may drift, but more slowly than this
     max_gain: float = 4.0  # that brings the output back to the level of the input's speech
 
@@ -62,6 +63,8 @@ class Settings:
     fall_above_noise: float = 2.5
     fall_quantile: float = 0.4  # under a half, since some falls are the voice's own slow fading
     min_falls: int = 3
+    t60_spread: Band = (0.8, 1.35)  # factors on the measured T60 that held the truth in nine of ten simulated rooms,
+    voice_decay_s: float = 0.08  # with this taken off the lower end
     usual_t60_s: float = 0.4  # where there are fewer
     t60_range_s: Band = (0.1, 2.0)
 
@@ -73,6 +76,7 @@ class Settings:
     span_at_hz: tuple[float, ...] = (3000, 5000, 8000, 12000)
     span_shares: tuple[float, ...] = (1.0, 0.5, 0.5, 0.2)
     frames_per_weight: int = 5  # with fewer, the filter starts to predict the speech itself
+    short_s: Band = (1.0, 3.5)  # one microphone's span grows from 0 between these: a held vowel can fill so little
     first_floor: float = 1.5  # of the speech power that weights the frames, in units of the noise PSD
     second_floor: float = 0.7
     dry_db: Band = (-24.0, -20.0)  # of the speech is predictable from its past: with no room, and in the driest rooms

@@ -18,9 +18,9 @@ HOP_S = 0.016
 TINY = 1e-12  # a power that counts as nothing, for signals scaled to a peak of one
 
 
-def transform_for(rate: int) -> Stft:
+def transform_for(rate: int, hop_s: float = HOP_S) -> Stft:
     """The paper's 32 ms window and 50 % overlap without its zero padding, rounded up to a fast FFT size."""
-    hop = scipy.fft.next_fast_len(round(HOP_S * rate), real=True)
+    hop = scipy.fft.next_fast_len(round(hop_s * rate), real=True)
     return Stft(rate, 2 * hop, hop, 2 * hop)
 
 

@@ -37,6 +37,11 @@ def nara_wpe(signal: ArrayLike, *, taps: int = TAPS, delay: int = DELAY, iterati
     return output
 
 
+def taps_for(mics: int) -> int:
+    """Fewer microphones need more taps; their numbers are ours."""
+    return round(np.interp(mics, (1, 2, 8), (37, 30, TAPS)))
+
+
 def nara_wpe_system(signal: Real, rate: int) -> Real:
-    """(sample,) microphone 0 of the output. Fewer microphones need more taps; their numbers are ours."""
-    return nara_wpe(signal, taps=round(np.interp(len(signal), (1, 2, 8), (37, 30, TAPS))))[0]
+    """(sample,) microphone 0 of the output."""
+    return nara_wpe(signal, taps=taps_for(len(signal)))[0]

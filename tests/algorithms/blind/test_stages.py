@@ -35,7 +35,7 @@ def observed(*conditions):
 @cache
 def error_db(**switches):
     """Of the output's compressed magnitudes against the direct sound's, at the best scale."""
-    output = revcomp.enhance(scene().signal, RATE, settings=Settings(**switches))
+    output = revcomp.enhance(scene().signal, RATE, settings=Settings(**{"learnt": False, **switches}))
     ours, wanted = (np.abs(revcomp.stft(signal)).ravel() ** 0.5 for signal in (output, scene().direct[0]))
     return 10 * np.log10(1 - (ours @ wanted) ** 2 / (ours @ ours) / (wanted @ wanted))
 
@@ -48,7 +48,7 @@ def test_the_output_is_worse_without(stage):
 def test_dry_speech_is_spared():
     speech = corpus.embedded_speech()[0].signal
     spared, not_spared = (
-        (revcomp.enhance(speech, RATE, settings=Settings(spare_dry_speech=switch)) - speech).std()
+        (revcomp.enhance(speech, RATE, settings=Settings(spare_dry_speech=switch, learnt=False)) - speech).std()
         for switch in (True, False)
     )
     assert spared < not_spared / 2
