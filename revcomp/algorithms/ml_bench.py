@@ -17,10 +17,10 @@ from scipy.fft import next_fast_len
 
 from ._fast.jit import kernel
 from .arrays import MAX_MICS, Complex, Real, as_signal
+from .framing import FrameByFrame
 
 HOP_S = 0.032  # R = 512 at 16 kHz. Constants that count in frames therefore hold at every rate.
 MAX_FILTER_S = 1.0
-MAX_SAMPLE = 1e100  # squares of spectra must stay finite
 ANCHOR_STEP = 0.03  # share of the phase error that the anchor removes in each frame
 ANCHOR_DECAY_S = 0.0125  # the anchor's weight on a tap falls by 1/e in this time
 LEVEL_MEMORY = 0.997  # a frame; about 10 s
@@ -80,7 +80,7 @@ class Choices:
 _OUR_READING = Choices()
 
 
-class MlBench:
+class MlBench(FrameByFrame):
     """Online ML-BENCH. Give `process` blocks of any size, then call `flush`; see `ml_bench` for the parameters.
 
     The returned pieces, joined, equal `ml_bench` of the whole signal.
@@ -112,12 +112,11 @@ class MlBench:
             raise ValueError(f"transition (the paper's A) must be from 0.5 to 1, got {transition}")
         if not (shortest := choices.lead_s + 0.001) <= filter_s <= MAX_FILTER_S:
             raise ValueError(f"filter_s must be from {shortest:g} to {MAX_FILTER_S:g} s, got {filter_s}")
-        self.n_mics, self.reference, self.transition, self.choices = n_mics, reference, transition, choices
-        self.hop = next_fast_len(round(HOP_S * rate), real=True)
-        self.size = next_fast_len(self.hop + round(filter_s * rate), real=True)
-        self.taps = self.size - self.hop
-        self.lead = round(choices.lead_s * rate)
-        self.latency = self.size - self.lead - 1
+        self.reference, self.transition, self.choices = reference, transition, choices
+        hop = next_fast_len(round(HOP_S * rate), real=True)
+        size = next_fast_len(hop + round(filter_s * rate), real=True)
+        self.taps, self.lead = size - hop, round(choices.lead_s * rate)
+        super().__init__(n_mics, size, hop, delay=self.taps - self.lead)
         self.freqs = rfftfreq(self.size, 1 / rate)
 
         self._impulse = np.exp(-2j * np.pi * self.freqs * self.lead / rate)
@@ -127,54 +126,12 @@ class MlBench:
         self._noise = np.zeros_like(self.variance)
         self._last_speech = np.zeros(len(self.freqs), np.complex128)
         self._input_energy = self._output_energy = 0.0
-        self._heard = self._ended = False
-        self._pending = np.zeros((n_mics, self.taps))
-        self._to_drop = self.taps - self.lead  # output that lies before the start of the input
-        self._owed = 0
+        self._heard = False
 
     @property
     def responses(self) -> Real:
         """(mic, tap) channels in time. They match the room's early response only up to a filter common to all."""
         return irfft(self.channels, self.size)[:, : self.taps]
-
-    def process(self, block: ArrayLike) -> Real:
-        """Take the next (mic, sample) block, and return the (sample,) output that it completes, which may be none."""
-        samples = self._checked(block)
-        output = self._advance(samples)
-        self._owed += samples.shape[1] - len(output)
-        return output
-
-    def flush(self) -> Real:
-        """End the stream, and return the (sample,) rest of the output."""
-        self._ended = True
-        owed, self._owed = self._owed, 0
-        return self._advance(np.zeros((self.n_mics, self.latency)))[:owed]
-
-    def _checked(self, block: ArrayLike) -> Real:
-        samples = np.asarray(block)
-        if self._ended:
-            raise ValueError("the stream has been flushed; make a new MlBench for the next signal")
-        if samples.dtype.kind not in "fiu":
-            raise ValueError(f"block must hold real numbers, got {samples.dtype}")
-        if samples.ndim != 2 or len(samples) != self.n_mics:
-            raise ValueError(f"block must have the layout (mic, sample) with {self.n_mics} rows, got {samples.shape}")
-        samples = samples.astype(np.float64, copy=False)
-        if not (usable := np.abs(samples) <= MAX_SAMPLE).all():
-            mic, sample = np.argwhere(~usable)[0]
-            raise ValueError(f"channel {mic} holds {samples[mic, sample]}; samples must lie within ±{MAX_SAMPLE:g}")
-        return samples
-
-    def _advance(self, samples: Real) -> Real:
-        """Run every frame that `samples` completes."""
-        pending = np.concatenate([self._pending, samples], axis=1)
-        count = (pending.shape[1] - self.taps) // self.hop
-        output = np.empty(count * self.hop)
-        for start in range(0, len(output), self.hop):
-            output[start : start + self.hop] = self._step(pending[:, start : start + self.size])
-        self._pending = pending[:, len(output) :].copy()
-        drop = min(self._to_drop, len(output))
-        self._to_drop -= drop
-        return output[drop:]
 
     def _step(self, frame: Real) -> Real:
         """One iteration of Fig. 1: (mic, size) samples in, (hop,) samples out."""

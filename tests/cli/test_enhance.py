@@ -37,9 +37,7 @@ def test_a_file_gives_what_python_gives_with_a_summary_and_a_picture(take, capsy
     assert rate == RATE
     assert_allclose(output, revcomp.enhance(take.T, RATE), atol=1e-4)
     printed = capsys.readouterr().out
-    assert all(
-        text in printed for text in ("channels used: 0, 1, 2, 3", "T60: 0.", "SNR: ab", "real-time factor")
-    )
+    assert all(text in printed for text in ("channels used: 0, 1, 2, 3", "T60: 0.", "SNR: ab", "real-time factor"))
     assert sorted(os.listdir("new")) == ["dry.wav", "dry.wav.png"]
 
 

@@ -6,9 +6,9 @@ on the level of the recording. `scripts/train_enhance.py` makes the weights.
 
 from functools import cache
 from importlib.resources import files
+from importlib.resources.abc import Traversable
 
 import numpy as np
-from scipy.special import expit
 
 from .beamformer import Beam
 from .network import BINS, evaluate
@@ -22,13 +22,18 @@ TOP_BINS = 64  # the bins above the network's follow these
 
 def learnt_filter(beam: Beam, gain: Power) -> Spectra:
     """(freq, frame) output for a beam and its Wiener `gain`."""
+    return corrected(beam, gain, evaluate(features(beam, gain), OUTPUTS, load_weights(WEIGHTS)))
+
+
+def corrected(beam: Beam, gain: Power, answer: Power) -> Spectra:
+    """(freq, frame) output under the network's `answer` (frame, BINS, OUTPUTS)."""
     parts, bins = candidates(beam), min(len(gain), BINS)
-    result = evaluate(features(beam, gain), OUTPUTS, _weights())[:, :bins].transpose(2, 1, 0).copy()
-    learnt = expit(result[0] + 4 * gain[:bins] - 2)
+    logit, summed, removed = answer[:, :bins].transpose(2, 1, 0).copy()
+    learnt = 0.5 + 0.5 * np.tanh(0.5 * logit + 2 * gain[:bins] - 1)  # a sigmoid
     output = beam.output * gain
-    output[:bins] = learnt * (parts[0] + 1.5 * np.tanh(result[1]) * parts[1] + 1.5 * np.tanh(result[2]) * parts[2])
+    output[:bins] = learnt * (parts[0] + 1.5 * np.tanh(summed) * parts[1] + 1.5 * np.tanh(removed) * parts[2])
     weight = beam.power[bins - TOP_BINS : bins]
-    correction = np.sum(weight * learnt[-TOP_BINS:], axis=0) / np.sum(weight * gain[bins - TOP_BINS : bins], axis=0)
+    correction = (weight * learnt[-TOP_BINS:]).sum(axis=0) / (weight * gain[bins - TOP_BINS : bins]).sum(axis=0)
     output[bins:] *= np.minimum(correction, 1 / gain[bins:])
     return output
 
@@ -38,29 +43,32 @@ def candidates(beam: Beam) -> list[Spectra]:
     return [beam.output[:BINS], beam.summed[:BINS] - beam.output[:BINS], beam.removed[:BINS]]
 
 
-def features(beam: Beam, gain: Power) -> Power:
-    """(frame, BINS, FEATURES): powers in units of 20 dB against the bin's mean, and cosines of phase differences."""
-    parts = candidates(beam)
-    powers = [part.real**2 + part.imag**2 for part in parts]
-    mean = across_bins(powers[0].mean(axis=1, keepdims=True), 4)
-    mean += 1e-7 * mean.max() + TINY
-    floor, bins = RANGE * mean, len(mean)
+def features(beam: Beam, gain: Power, mean: Power | None = None) -> Power:
+    """(frame, BINS, FEATURES): powers in units of 20 dB against the bin's mean, and cosines of phase differences.
+
+    `mean` (freq, 1) is the beam's mean power, by default over these frames.
+    """
+    parts = np.array(candidates(beam))
+    bins = parts.shape[1]
     blocked = np.abs(beam.power[:bins] - np.abs(beam.summed[:bins]) ** 2)
-    others = [beam.power, beam.observed_power, beam.noise, beam.reverberation, blocked]
+    others = [beam.power[:bins], beam.observed_power[:bins], beam.noise[:bins], beam.reverberation[:bins], blocked]
+    powers = np.array([*np.abs(parts) ** 2, *others], np.float32)
+    mean = across_bins(powers[0].mean(axis=1, keepdims=True) + TINY if mean is None else mean[:bins], 4)
+    highest = mean.max()
+    mean += 1e-7 * highest
+    powers += RANGE * mean
+    parts *= 1 / np.sqrt(powers[:3])
     result = np.zeros((FEATURES, BINS, gain.shape[1]), np.float32)
-    for row, power in zip(result, [*powers, *others], strict=False):
-        row[:bins] = np.log(power[:bins] / mean + RANGE) / 4.6 + 0.5
-    sizes = [np.sqrt(power + floor) for power in powers]
-    result[8, :bins] = (parts[0] * parts[1].conj()).real / (sizes[0] * sizes[1])
-    result[9, :bins] = (parts[0] * parts[2].conj()).real / (sizes[0] * sizes[2])
-    result[10, 1:bins] = (parts[0][1:] * parts[0][:-1].conj()).real / (sizes[0][1:] * sizes[0][:-1])
+    result[:8, :bins] = np.log(powers / mean) / 4.6 + 0.5
+    result[8:10, :bins] = (parts[0] * parts[1:].conj()).real
+    result[10, 1:bins] = (parts[0, 1:] * parts[0, :-1].conj()).real
     result[11, :bins] = 2 * gain[:bins] - 1
-    result[12, :bins] = np.log10(mean / mean.max()) / 2 + 1
+    result[12, :bins] = np.log10(mean / highest) / 2 + 1
     result[13, :bins] = np.log2(min(beam.mics, 12)) / 2 - 0.5
     return result.transpose(2, 1, 0).copy()
 
 
 @cache
-def _weights() -> dict[str, Power]:
-    with np.load(str(WEIGHTS)) as stored:
+def load_weights(file: Traversable) -> dict[str, Power]:
+    with np.load(str(file)) as stored:
         return {name: values.astype(np.float32) for name, values in stored.items()}

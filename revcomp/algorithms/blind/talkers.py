@@ -43,7 +43,7 @@ def find_talkers(spectra: Spectra, power: Power, onsets: Power, config: Stft, se
     phases = _phase_transform(spectra[: len(freqs)], onsets)
     starts = np.arange(0, frames, round(settings.segment_s / config.hop_s))
     cross = np.stack([np.vecdot(part[:, :1], part) for part in np.split(phases, starts[1:], axis=2)], axis=2)
-    proposals = _peak_delays(np.concatenate([cross, cross.sum(axis=2, keepdims=True)], axis=2), config, settings).T
+    proposals = peak_delays(np.concatenate([cross, cross.sum(axis=2, keepdims=True)], axis=2), config, settings).T
     fit = _fit(phases, np.stack([delay_steering(delays, freqs) for delays in proposals], axis=1).astype(np.complex64))
     places = _distinct_places(fit, round(settings.turn_s / config.hop_s), settings)
     used, active = np.unique(_best_path(fit[places], settings.switch_cost), return_inverse=True)
@@ -53,7 +53,9 @@ def find_talkers(spectra: Spectra, power: Power, onsets: Power, config: Stft, se
         delays = _refine(
             weighted_covariance(phases, own * (onsets[: len(freqs)] > 0)), proposals[place], config, settings
         )
-        steering.append(delay_steering(delays, config.freqs) * _gains(spectra, own * onsets / power, config, settings))
+        weights = own * onsets / power
+        level = np.einsum("kmm->km", weighted_covariance(spectra, weights)).real * weights.sum(axis=1, keepdims=True)
+        steering.append(delay_steering(delays, config.freqs) * microphone_gains(level, config, settings))
     return Talkers(np.array(steering), active)
 
 
@@ -70,7 +72,7 @@ def _phase_transform(spectra: Spectra, weights: Power) -> Spectra:
     return phases
 
 
-def _peak_delays(cross: Complex | Spectra, config: Stft, settings: Settings) -> Real:
+def peak_delays(cross: Complex | Spectra, config: Stft, settings: Settings) -> Real:
     """Lags in seconds at which the cross-spectra (freq, ...) correlate best: GCC-PHAT (Knapp and Carter, 1976)."""
     size = scipy.fft.next_fast_len(round(1 / (config.freqs[1] * DELAY_STEP_S)), real=True)
     step = 1 / (config.freqs[1] * size)
@@ -132,15 +134,14 @@ def _refine(matrix: Complex, delays: Real, config: Stft, settings: Settings) -> 
     delays = delays.copy()
     for mic in 2 * [*range(len(delays))]:
         beam = np.sum(others[:, mic] * delay_steering(delays, config.freqs[: len(matrix)]), axis=1)
-        delays[mic] = _peak_delays(beam, config, settings)
+        delays[mic] = peak_delays(beam, config, settings)
     return delays - delays[0]
 
 
-def _gains(spectra: Spectra, weights: Power, config: Stft, settings: Settings) -> Real:
-    """(freq, mic) level of each microphone relative to the first, smooth over frequency, under `weights` (freq, frame).
+def microphone_gains(level: Real, config: Stft, settings: Settings) -> Real:
+    """(freq, mic) gains relative to the first microphone, smooth over frequency, from the summed `level` of onsets.
 
-    Where the weights offer little, it tends to the broadband level, and that in turn to one.
+    Where there were few, they tend to the broadband gains, and those in turn to one.
     """
-    level = np.einsum("kmm->km", weighted_covariance(spectra, weights)).real * weights.sum(axis=1, keepdims=True)
     level = across_bins(level, round(settings.gain_reach_hz / config.freqs[1])) + 0.1 * level.mean(axis=0) + 1e-6
     return np.sqrt(level / level[:, :1])

@@ -26,12 +26,17 @@ def predict_reverberation(spectra: Spectra, past: Spectra, variance: Power, taps
         stack = buffer[: order + mics]
         _stack(spectra[k], past[k], scale[k], stack)
         moments = blas.cherk(1.0, stack.T, trans=2)  # one product holds both sides of the normal equations
-        _load(moments)
-        _, weights, failed = lapack.cposv(moments[:order, :order], moments[:order, order:])
-        if not failed:
-            np.matmul(weights.T, stack[:order], out=predicted[k])
-            _unscale(predicted[k], scale[k])
+        np.matmul(prediction_filter(moments, mics).T, stack[:order], out=predicted[k])
+        _unscale(predicted[k], scale[k])
     return predicted
+
+
+def prediction_filter(moments: Spectra, mics: int, loading: float = LOADING) -> Spectra:
+    """(order, mic) conjugate of G, from the upper triangle of the weighted moments of p and then y in one bin."""
+    covariance = moments[:-mics, :-mics].copy(order="F")
+    _load(covariance, loading)
+    _, weights, failed = lapack.cposv(covariance, moments[:-mics, -mics:], overwrite_a=True)
+    return np.zeros_like(weights) if failed else weights
 
 
 @kernel(fastmath=True)
@@ -49,9 +54,9 @@ def _stack(present: Spectra, past: Spectra, scale: Power, stack: Spectra) -> Non
 
 
 @kernel()
-def _load(moments: Spectra) -> None:
+def _load(moments: Spectra, loading: float) -> None:
     for i in range(len(moments)):
-        moments[i, i] = moments[i, i] * (1 + LOADING) + TINY
+        moments[i, i] = moments[i, i] * (1 + loading) + TINY
 
 
 @kernel(fastmath=True)

@@ -12,7 +12,7 @@ from tests.algorithms.blind.test_blind import RATE, scene
 
 
 def literal_layer(name, x, width, *, bands=0, frames=0, relu=False):
-    weights = learnt._weights()
+    weights = learnt.load_weights(learnt.WEIGHTS)
     taps, y = weights[name], np.zeros((*x.shape[:2], width))
     for frame, band in np.ndindex(x.shape[:2]):
         y[frame, band] = weights[f"{name}.bias"][band]
@@ -26,7 +26,9 @@ def literal_layer(name, x, width, *, bands=0, frames=0, relu=False):
 def test_the_network_equals_its_literal_form(frames):
     features = np.random.default_rng(0).normal(0, 0.5, (frames, network.BINS, learnt.FEATURES)).astype(np.float32)
     slow = network.network(features, learnt.OUTPUTS, literal_layer)
-    assert_allclose(network.evaluate(features, learnt.OUTPUTS, learnt._weights()), slow, rtol=1e-3, atol=1e-3)
+    assert_allclose(
+        network.evaluate(features, learnt.OUTPUTS, learnt.load_weights(learnt.WEIGHTS)), slow, rtol=1e-3, atol=1e-3
+    )
 
 
 def test_the_weights_are_small():
