@@ -81,6 +81,7 @@ def readers_files(tmp_path, monkeypatch):
         Path(name).parent.mkdir(exist_ok=True)
         soundfile.write(name, sound, 16000, format="WAV")
     Path("my_estimator.py").write_text("def my_function(spectrum, model):\n    return abs(spectrum[0]) ** 2")
+    Path("line.csv").write_text("0,0\n0,0.04\n0,0.08\n0,0.12\n")
     Path("mics.csv").write_text("0,0\n0,0.05\n0.05,0\n0.05,0.05\n")
     Path("mine.py").write_text("def my_psd(spectrum, model, delay=2, smoothing=0):\n    return abs(spectrum[0]) ** 2")
 

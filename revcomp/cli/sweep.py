@@ -19,7 +19,8 @@ def sweep(
 ) -> int:
     """Run a notebook over a grid of parameters, and merge the results into sweep.nc.
 
-    The same command resumes an interrupted sweep, and tries failed points again.
+    The report compares each point with the first. The same command resumes an interrupted sweep, and
+    tries failed points again.
 
     Parameters
     ----------
@@ -38,6 +39,7 @@ def sweep(
     scheduler
         The address of a running Dask scheduler, to use its workers instead.
     """
+    from ..compendium.batch.records import is_sweeps
     from ..compendium.sweep.points import Point, plan
 
     check_jobs(jobs)
@@ -58,6 +60,8 @@ def sweep(
     console.print(
         f"Wrote {shown(planned.folder / 'sweep.nc')} with {total - len(errors)} of {total} points", style="bold"
     )
+    index = planned.folder / "index.html"
+    console.print(f"Report {shown(index if is_sweeps(index) else index.with_name('sweep.html'))}", style="bold")
     for point in planned.points:
         if point.label in errors:
             where = f"\n  The traceback is in {shown(point.notebook)}" if point.notebook.exists() else ""

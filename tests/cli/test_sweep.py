@@ -84,6 +84,7 @@ def test_a_local_sweep_records_failures_resumes_and_never_returns_stale_points(p
     assert errors[0] == "t60=0.9, speech=talk failed: cell 4 (In [3]): AssertionError: too long" and len(errors) == 2
     np.testing.assert_array_equal(values(project).value, [np.nan, 110.3])
     assert "too long" in values(project).sweep_error.sel(t60=0.9).item()
+    assert "too long" in (project / "runs" / "quick" / "index.html").read_text()
     assert addresses == {"127.0.0.1"}
 
     monkeypatch.setattr(cluster, "compute", pytest.fail)
@@ -188,6 +189,12 @@ def test_mistakes_are_found_before_anything_runs(project, capsys, arguments, mes
     assert main(["sweep", "toy.ipynb", *arguments.split()]) == 1
     assert message in capsys.readouterr().err
     assert not (project / "runs").exists()
+
+
+def test_a_users_own_page_is_not_replaced(project, capsys):
+    (project / "sweep.html").write_text("mine")
+    assert main(["sweep", "toy.ipynb", "-p", "seed", "1", "--out", "."]) == 1
+    assert "would overwrite" in capsys.readouterr().err
 
 
 def test_profiles_and_seeds_can_be_swept(project):

@@ -62,7 +62,7 @@ class Sweep:
         scheduler: str | None = None,
         progress: Callable[[Point, str | None], None] = lambda point, error: None,
     ) -> dict[str, str]:
-        """Compute the pending points and write `sweep.nc`. Returns the failed points' labels with their errors."""
+        """Compute the pending points and write `sweep.nc` and the report. Returns each failed point's error."""
         errors: dict[str, str] = {}
 
         def receive(point: Point, outcome: "Outcome") -> None:
@@ -86,7 +86,18 @@ class Sweep:
             outcomes = [errors.get(point.label) or results.load(point.dataset) for point in self.points]
             merged = grids.merge(self.notebook.name, self.grid, outcomes)
             results.save(merged.assign_attrs(versions=records.to_json(versions())), self.folder / "sweep.nc")
+            self._report(outcomes)
         return errors
+
+    def _report(self, outcomes: Sequence[Any]) -> None:
+        """There a point goes by the parameters that vary. The others stand once, in the title."""
+        from .report import write_report  # slow to import
+
+        axes = {name: [f"{name}={label}" for label in grids.labels(name, values)] for name, values in self.grid.items()}
+        fixed = [words[0] for words in axes.values() if len(words) == 1]
+        names = [", ".join(word for word in point.values() if word not in fixed) for point in grids.points(axes)]
+        title = "; ".join([self.notebook.title, *fixed])
+        write_report(self.folder, title, dict(zip(names if len(names) > 1 else ["It"], outcomes, strict=True)))
 
 
 def plan(
@@ -107,6 +118,8 @@ def plan(
     fixed = {"profile": profile or "quick"} | ({"own_estimators": list(estimators)} if estimators else {})
     profiles = grid.get("profile", [fixed["profile"]])
     folder = records.output_folder(out, "-".join(profiles))
+    if (page := folder / "sweep.html").exists() and not records.is_sweeps(page):
+        raise ValueError(f"the sweep would overwrite {page}; choose another output folder")
     here, ship = installation(), cache(_ship)
     modules = {module for cell in notebook.code for module in imports.names_in(cell)[0]}
     panels = digest_of(WIDGETS) if any("widgets" in module for module in modules) else None
