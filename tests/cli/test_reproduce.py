@@ -148,6 +148,13 @@ def test_a_users_own_file_in_the_output_folder_is_not_replaced(shelf, tmp_path, 
     assert mine.read_text() == '{"mine": 1}'
 
 
+def test_the_working_folder_is_on_the_kernels_path_if_pythonpath_names_it(shelf, tmp_path, monkeypatch):
+    (tmp_path / "beside.py").write_text("")
+    write_notebook(shelf / "01_broken.ipynb", "", "import beside")
+    monkeypatch.setenv("PYTHONPATH", ".", prepend=os.pathsep)
+    assert main(["reproduce", "1"]) == 0
+
+
 def test_a_parameter_goes_to_the_notebooks_that_declare_it(shelf, tmp_path):
     (tmp_path / "pair.csv").write_text("0 0\n0 0.1\n")
     jobs = runner.plan(pairs=[("array", "pair.csv"), ("profile", "paper")])

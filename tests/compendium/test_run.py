@@ -56,6 +56,15 @@ def test_a_dataset_records_its_provenance_and_no_path(start, tmp_path):
     assert str(tmp_path) not in str(attrs)
 
 
+def test_a_table_passes_its_label_and_bold_cells_on(start):
+    run = start()
+    run.table(pd.DataFrame({"x": [1.0, 2.0]}), "leaderboard", "Two.", label="tab:mine", bold=[(1, "x")])
+    run.finish()
+    latex = (run.dir / "tables" / "leaderboard.tex").read_text()
+    assert r"\label{tab:mine}" in latex and r"\bfseries 2.00" in latex and r"\bfseries 1.00" not in latex
+    assert re.search(r"row1_col0 {\s+font-weight: bold", write_report(run.dir).read_text())
+
+
 def test_a_run_is_unfinished_until_its_last_line(start):
     run = start()
     run.save(dataset())
