@@ -19,6 +19,7 @@ def test_output_redirected_in_a_code_page_survives_any_letter(monkeypatch):
 
 
 def test_a_short_call_is_timed_between_two_ticks_of_cpu_time(monkeypatch):
-    monkeypatch.setattr(time, "process_time", lambda: 0.0)
+    clock = time.process_time
+    monkeypatch.setattr(time, "process_time", lambda: clock() // 0.016 * 0.016)
     scene = stationary_scene(circular_array(2), ddr_db=0, rsnr_db=15, duration_s=0.5, rng=np.random.default_rng(0))
     assert real_time_factor(scene, lambda spectrum, model: abs(spectrum[0]) ** 2) > 0

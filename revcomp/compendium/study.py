@@ -130,9 +130,14 @@ class Study:
         held_back = self.setup.profile == "quick" and not self.setup.speech
         return self._noted(corpus.embedded_speech()[QUICK_SPEAKERS if held_back else 0 :])
 
-    def excerpts(self, seconds: float) -> list[Utterance]:
-        """The first `seconds` of each speaker of `speech`."""
-        return [replace(one, signal=one.signal[: round(seconds * one.rate)]) for one in self.speech()]
+    def papers_speech(self) -> list[Utterance]:
+        """As `speech`, but of VCTK's speakers by default three women and three men, as Braun et al. have."""
+        found, setup = self.speech(), self.setup
+        return found if setup.profile == "quick" or setup.speech or setup.n_speakers else found[:3] + found[-3:]
+
+    def excerpts(self, seconds: float, speakers: Sequence[Utterance] = ()) -> list[Utterance]:
+        """The first `seconds` of each of `speakers`, by default those of `speech`."""
+        return [replace(one, signal=one.signal[: round(seconds * one.rate)]) for one in speakers or self.speech()]
 
     def _noted(self, utterances: list[Utterance]) -> list[Utterance]:
         self.run.inputs({f"speech of {one.speaker}": one.sha256 for one in utterances})

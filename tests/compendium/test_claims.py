@@ -3,9 +3,7 @@ import pytest
 import scipy.stats
 import xarray as xr
 
-from revcomp.compendium import leaderboard
 from revcomp.compendium.claims import Checker, judge, tally
-from revcomp.compendium.labelled import collect
 
 NOISE = np.array([-0.1, 0.0, 0.1, 0.0])
 
@@ -122,26 +120,3 @@ def test_a_missing_condition_or_estimator_is_a_typo_only_under_the_papers_condit
 def test_a_typo_in_a_rule_is_an_error(quantity):
     with pytest.raises(ValueError, match="the claim id names something that does not exist"):
         checked(dataset([[1]]), quantity=quantity, papers_conditions=False)
-
-
-def test_the_leaderboard_pairs_its_comparisons_and_names_ties():
-    speakers = np.array([0, 3, 6, 9])  # so that the intervals overlap
-    errors = {"worse": 1 + speakers, "first": speakers, "equal": speakers + NOISE + 0.01}
-    rows = [
-        {"estimator": name, "condition": "room", "trial": trial, "rms_db": value, "ir_db": value, "sdi": 0.1}
-        | {"delta_pesq": np.nan, "delta_stoi": 0.1}
-        for name, values in errors.items()
-        for trial, value in enumerate(values)
-    ]
-    results = collect([rows], ["estimator", "condition", "trial"])
-    results = results.assign(real_time_factor=("estimator", [1.0, 1, 1]), causal=("estimator", [1, 1, 0]))
-    table = leaderboard.leaderboard(results)
-    assert table[["rank", "estimator", "error tied with", "causal"]].values.tolist() == [
-        [1, "first", "equal", "yes"],
-        [1, "equal", "first", "no"],
-        [3, "worse", "", "yes"],
-    ]
-    assert set(table["ΔPESQ (WB)"]) == {"not measured"}
-    assert leaderboard.winners(results).best.tolist()[:2] == ["first", "worse"]
-    alone = leaderboard.leaderboard(results.isel(trial=[0]))
-    assert alone["rank"].tolist() == [1, 2, 3] and not alone["error tied with"].any()

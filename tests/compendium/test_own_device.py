@@ -53,4 +53,7 @@ def test_a_shadowed_array_with_close_pairs_at_8_ms(tmp_path, monkeypatch, capsys
     assert results.causal.sel(estimator="my_psd(delay=4)") == 1
     assert "my_psd" in capsys.readouterr().out
     assert r"my\_psd" in (tmp_path / "out/tables/comparison.tex").read_text()
+    assert (results.tuned_delta_stoi > results.control_delta_stoi.sel(control="no estimator")).all()
+    assert (results.control_rms_db.sel(control="oracle") == 0).all()
+    assert "my_psd(delay=4)" in (tmp_path / "out/tables/sentences.csv").read_text()
     assert (tmp_path / "out/figures/column_error.pdf").exists()

@@ -27,7 +27,7 @@ DEFAULTS: dict[str, dict[str, Any]] = {
     "07_speed": {"t60": 0.7, "azimuth_deg": 45},
     "08_combined_estimator": {"rsnr_db": 15},
     "09_blind_shootout": {"rsnr_db": 20, "max_suppression_db": 40, "trials": 1},
-    "10_your_own": {"rsnr_db": 15, "robustness": True},
+    "10_your_own": {"rsnr_db": 15, "robustness": True, "tune_own": True},
 }
 
 # Lowest and highest values, where a notebook can take less than `Setup` allows.
@@ -35,6 +35,7 @@ LIMITS: dict[str, dict[str, tuple[float, float]]] = {
     "06_ml_bench": {"n_mics": (2, 10)},
     "07_speed": {"duration_s": (0.5, 120), "trials": (1, 100)},
     "08_combined_estimator": {"duration_s": (1, 60)},
+    "10_your_own": {"duration_s": (1, 600)},
     "09_blind_shootout": {"duration_s": (2, 60), "n_mics": (2, 8)},
 }
 

@@ -1,12 +1,14 @@
 """Ways in which what an estimator is told, or what it hears, can be worse than in the paper's experiment."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from ...algorithms.arrays import Complex, Real
 from ...algorithms.blind.coherence import fit_spacings
 from ...algorithms.blind.settings import Settings
+from ...algorithms.estimators import INFO
 from ...algorithms.field import SPEED_OF_SOUND, delay_steering
 from ...algorithms.model import Model
 from ...algorithms.transform import Stft
@@ -14,6 +16,14 @@ from ..evaluation import error_summary, log_errors
 from ..methods import Method
 from ..responses import Room
 from ..scenes import NoiseKind, SpeechScene
+
+# The errors in inputs that an estimator does not read. Those not listed are spatial, and ignore T60 and the DRR.
+_IGNORED = {
+    "lrsv": ("doa_deg",),
+    "ctf": ("doa_deg", "drr_db"),
+    "evd": ("doa_deg", "t60_percent", "drr_db"),
+    "combined": (),
+}
 
 
 @dataclass(frozen=True)
@@ -46,6 +56,12 @@ class Mismatch:
             return replace(scene, room=scene.room.select(mics), noise_source=source)
         same = source is scene.noise_source or (isinstance(scene.noise_source, str) and source == scene.noise_source)
         return scene if same else replace(scene, noise_source=source)
+
+    def felt_by(self, method: Method) -> "Mismatch":
+        """The errors in the model alone, less those in inputs that the method ignores. A user's may read any."""
+        ignored = _IGNORED.get(method.name, ("t60_percent", "drr_db")) if method.name in INFO else ()
+        unset: dict[str, Any] = dict.fromkeys(ignored, 0.0)
+        return replace(self, mics=None, noise=None, **unset)
 
     def inputs(self, scene: SpeechScene) -> tuple[Complex, Model]:
         """The spectrum (mic, freq, frame) and the model that an estimator gets. Φv is measured with the wrong gains."""

@@ -9,16 +9,21 @@ from ..methods import Method
 from ..scenes import Scene
 
 
-def real_time_factor(scene: Scene, method: Method, repeats: int = 2) -> float:
-    """Seconds taken for each second of sound, from spectrum and model to PSD: the best of some warm calls."""
+def real_time_factor(scene: Scene, method: Method, least_s: float = 0.25) -> float:
+    """Seconds of CPU time for each second of sound, from spectrum and model to PSD.
+
+    Other work on the machine hardly changes CPU time. Its clock ticks at 16 ms on Windows, so warm calls are summed
+    until they have taken `least_s`, or the clock on the wall has gone ten times as far.
+    """
     method(scene.spectrum[..., :16], scene.model)
-    seconds = []
-    for _ in range(repeats):
+    seconds: list[float] = []
+    deadline = time.perf_counter() + 10 * least_s
+    while not seconds or (sum(seconds) < least_s and time.perf_counter() < deadline):
         model = replace(scene.model)  # a new object, so that no set-up is remembered
-        start = time.perf_counter()  # the clock of CPU time ticks at 16 ms on Windows
+        start = time.process_time()
         method(scene.spectrum, model)
-        seconds.append(time.perf_counter() - start)
-    return min(seconds) / (scene.spectrum.shape[2] * scene.stft.hop_s)
+        seconds.append(time.process_time() - start)
+    return float(np.mean(seconds)) / (scene.spectrum.shape[2] * scene.stft.hop_s)
 
 
 def is_causal(scene: Scene, method: Method) -> bool:

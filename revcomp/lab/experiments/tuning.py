@@ -1,8 +1,7 @@
 """The simulated rooms on which constants are set, and the means to set an estimator's smoothing and scale."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Self
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
 import numpy as np
 import scipy.signal
@@ -18,6 +17,8 @@ from ..rooms import simulated_room
 from ..scenes import Scene
 
 TARGETS = ("instantaneous", "smoothed")  # the oracle of Eq. (63), and its recursive average with the paper's β
+BETAS = (0, 0.15, 0.3, 0.5, 0.73, 0.85)  # for each 16 ms
+SCALES_DB = np.arange(-10, 10.1, 0.5)
 
 # No notebook reports on these sizes, reverberation times or distances. Their DRRs span about -2 to 17 dB.
 TUNING_ROOMS = (  # size (m), T60 asked for (s), distance (m), azimuth (degrees)
@@ -48,25 +49,47 @@ class TunedMethod(Method):
     beta_after: float = 0.0
     scale_db: float = 0.0
 
-    @classmethod
-    def of(cls, method: Method, beta: float, scale_db: float = 0.0) -> Self:
-        """With the smoothing `beta`: inside the estimator if it averages, else afterwards. EM's β is only a start."""
-        if "beta" in method.options and not method.own and not method.name.startswith("em_"):
-            return cls(method.name, method.using(beta=float(beta)).options, scale_db=float(scale_db))
-        return cls(method.name, method.options, method.function, float(beta), float(scale_db))
-
     def __call__(self, spectrum: Complex, model: Model) -> Real:
         return smoothed(super().__call__(spectrum, model), self.beta_after) * 10 ** (self.scale_db / 10)
 
 
-def rms_errors(scene: Scene, method: Method, scales_db: Sequence[float] = (0,)) -> dict[str, Real]:
-    """For each of TARGETS, the (scale,) RMS log error in dB, rule "common", of the estimate raised by `scales_db`."""
-    psd = method(scene.spectrum, scene.model)
-    steady = smoothed(scene.oracle, at_hop(BETA, scene.stft.hop_s))
-    results = {}
-    for target, oracle in zip(TARGETS, (scene.oracle, steady), strict=True):
+def tuned(method: Method, beta: float, scale_db: float = 0.0) -> Method:
+    """The method with the smoothing `beta`, inside it if it averages and else afterwards, raised by `scale_db`."""
+    if averages(method):
+        method, beta = replace(method, options={**method.options, "beta": float(beta)}), 0
+    if beta == scale_db == 0:
+        return method
+    return TunedMethod(method.name, method.options, method.function, float(beta), float(scale_db))
+
+
+def averages(method: Method) -> bool:
+    """Whether a method is given a forgetting factor `beta`. EM's only shapes its start."""
+    beta = method.options.get("beta")
+    return isinstance(beta, int | float) and 0 <= beta < 1 and method.name not in ("em_estimated", "em_diffuse")
+
+
+def tuning_errors(scene: Scene, method: Method) -> Real:
+    """(target, beta, scale) RMS log error in dB, over TARGETS, BETAS and SCALES_DB."""
+    betas = [at_hop(beta, scene.stft.hop_s) for beta in BETAS]
+    if averages(method):
+        psds = (tuned(method, beta)(scene.spectrum, scene.model) for beta in betas)
+    else:
+        psd = method(scene.spectrum, scene.model)
+        psds = (smoothed(psd, beta) for beta in betas)
+    return np.stack([_errors(scene, each, SCALES_DB) for each in psds], axis=1)
+
+
+def rms_errors(scene: Scene, method: Method) -> dict[str, float]:
+    """The RMS log error in dB against each of TARGETS."""
+    return dict(zip(TARGETS, _errors(scene, method(scene.spectrum, scene.model), [0])[:, 0], strict=True))
+
+
+def _errors(scene: Scene, psd: Real, scales_db: Iterable[float]) -> Real:
+    """(target, scale) RMS log error in dB, under the rule "common", of the estimate raised by `scales_db`."""
+    rows = []
+    for oracle in (scene.oracle, smoothed(scene.oracle, at_hop(BETA, scene.stft.hop_s))):
         least = log_errors(scene, np.zeros_like(psd), "common", oracle)  # the rule raises every estimate to this error
         kept = ~np.isnan(least)
         errors, least = log_error_db(psd, oracle)[kept], least[kept]
-        results[target] = np.array([np.sqrt(np.mean(np.fmax(errors + db, least) ** 2)) for db in scales_db])
-    return results
+        rows.append([np.sqrt(np.mean(np.fmax(errors + db, least) ** 2)) for db in scales_db])
+    return np.array(rows)

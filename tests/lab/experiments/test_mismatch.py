@@ -1,18 +1,17 @@
-"""Wrong inputs, tuning, and the advice that follows from them."""
+"""Wrong inputs, and tuning."""
 
 from dataclasses import replace
 
 import numpy as np
 import pytest
-import xarray as xr
 from numpy.testing import assert_allclose
 
 import revcomp
+from revcomp.algorithms.estimators import ESTIMATORS
 from revcomp.algorithms.field import arrival_delays
-from revcomp.compendium.display import wrong_inputs
 from revcomp.lab.evaluation import psd_errors, trade_off
 from revcomp.lab.experiments.mismatch import Mismatch, mismatched_error, turning_delays
-from revcomp.lab.experiments.tuning import TunedMethod, rms_errors, smoothed
+from revcomp.lab.experiments.tuning import BETAS, SCALES_DB, rms_errors, smoothed, tuned, tuning_errors
 from revcomp.lab.methods import Method, paper_method
 from revcomp.lab.rooms import simulated_room
 from tests.algorithms.blind.test_blind import scene
@@ -52,14 +51,25 @@ def test_all_three_ways_to_the_common_error_agree():
     method = paper_method("psd_ls")
     expected = psd_errors(scene(), method)[1]["rms_db"]
     assert mismatched_error(scene(), method, Mismatch()) == pytest.approx(expected)
-    plain, lowered = rms_errors(scene(), method, [0, -3])["instantaneous"]
-    assert plain == pytest.approx(expected)
-    assert lowered == pytest.approx(psd_errors(scene(), TunedMethod.of(method, 0.73, -3))[1]["rms_db"])
+    assert rms_errors(scene(), method)["instantaneous"] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("name", ["psd_ls", "combined"])
+def test_the_tuning_grid_holds_the_errors_of_the_tuned_methods(name):
+    method = paper_method(name)
+    error = tuning_errors(scene(), method)[0, BETAS.index(0.5), list(SCALES_DB).index(-3)]
+    assert error == pytest.approx(psd_errors(scene(), tuned(method, 0.5, -3))[1]["rms_db"])
+
+
+def test_a_users_beta_is_tuned_inside_only_if_it_can_be_a_forgetting_factor():
+    inside, after = (tuned(Method("mine", {"beta": beta}, print), 0.3) for beta in (0.7, 2))
+    assert inside == Method("mine", {"beta": 0.3}, print)
+    assert (after.options, after.beta_after) == ({"beta": 2}, 0.3)
 
 
 def test_an_estimator_without_a_beta_is_smoothed_afterwards():
     oracle = Method("truth", function=lambda spectrum, model: scene().oracle)
-    assert rms_errors(scene(), TunedMethod.of(oracle, 0.73))["smoothed"] == pytest.approx([0], abs=1e-9)
+    assert rms_errors(scene(), tuned(oracle, 0.73))["smoothed"] == pytest.approx(0, abs=1e-9)
     assert_allclose(smoothed(np.ones((1, 3)), 0.5), [[0.5, 0.75, 0.875]])
 
 
@@ -68,19 +78,11 @@ def test_a_larger_estimate_trades_distortion_for_reduction():
     assert high["ir_db"] > low["ir_db"] and high["sdi"] > low["sdi"]
 
 
-def test_the_advice_takes_the_worst_case_and_only_estimators_that_can_do_without():
-    cases = wrong_inputs.mismatches(8)
-    errors = [
-        [2 + abs(m.doa_deg) / 5 + abs(m.t60_percent) / 100, 3 + abs(m.t60_percent) / 100, 4 + abs(m.doa_deg) / 100, 5]
-        for m in cases.values()
-    ]
-    coords = {"estimator": ["combined", "lrsv", "psd_ls", "evd"], "mismatch": [f"{v} = {a:g}" for v, a in cases]}
-    results = xr.Dataset(
-        {"robustness_rms_db": (("condition", "mismatch", "estimator"), [errors])},
-        coords | {"varied": ("mismatch", [varied for varied, _ in cases])},
-    )
-    table = wrong_inputs.choice_table(results).set_index("if")
-    assert list(table.loc["all is known"]) == ["Combined: 2.0", "LRSV: 3.0", "LRSV: 3.0"]
-    assert table.choose["the direction is rough (20°)"] == "LRSV: 3.0"
-    assert table.choose["T60 and DRR are unknown"] == "PSD LS: 4.0"
-    assert list(table.loc["T60, DRR and direction are unknown"]) == ["EVD: 5.0", "none", "none"]
+@pytest.mark.parametrize("name", ESTIMATORS)
+def test_an_error_is_skipped_only_if_the_estimator_ignores_it(name):
+    method, short = paper_method(name), replace(scene(), speech=scene().speech[4000:12000])
+    right = method(*Mismatch().inputs(short))
+    for mismatch in (Mismatch(doa_deg=20), Mismatch(t60_percent=-50), Mismatch(drr_db=6)):
+        same = np.allclose(method(*mismatch.inputs(short)), right, rtol=1e-6, atol=1e-9 * right.mean())
+        assert mismatch.felt_by(method) == (Mismatch() if same else mismatch)
+        assert mismatch.felt_by(Method("mine", function=method)) == mismatch
