@@ -1,7 +1,6 @@
 """Recursive averages of powers and quadratic forms of the microphone signals: all that is needed of Φ̂y.
 
-The kernels walk through a spectrum one frequency and WIDTH frames at a time. Numba's cache does not watch `read`
-and `project` from the other files that use them: after changing either, delete the `*.nbi` files.
+The kernels walk through a spectrum one frequency and WIDTH frames at a time.
 """
 
 import numpy as np

@@ -1,9 +1,7 @@
-"""Sixteen numbers that numba treats as one, so that a kernel written for one frame computes sixteen at a time.
+"""WIDTH numbers that numba treats as one, so that a kernel written for one frame computes that many at a time.
 
 A `Lanes` value is real, complex or boolean. It takes the usual operators, mixes with scalars, and compiles to the
 vector instructions of whatever processor is at hand. The functions here can be called from compiled code only.
-
-Numba's cache does not watch this file: after changing it, delete the kernels' `*.nbi` files.
 """
 
 import operator
@@ -13,11 +11,11 @@ from typing import Any
 
 from llvmlite import ir
 from numba import extending, njit, types
-from numba.core import cgutils
+from numba.core import cgutils, codegen
 from numba.extending import lower_builtin, models, register_model, type_callable
 from numba.np.arrayobj import populate_array
 
-WIDTH = 16
+WIDTH = 16 if "+avx512f" in codegen.get_host_cpu_features() else 8  # more would not fit the registers
 NEGLIGIBLE = 1e-140  # averages below this become 0, so that a long silence never reaches the slow subnormal numbers
 
 # Both change the signature of what they decorate, which a type checker cannot follow.
