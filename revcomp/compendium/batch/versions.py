@@ -16,7 +16,7 @@ WIDGETS = "compendium/widgets"
 _DISPLAY = (WIDGETS, "compendium/display/report.py", "compendium/display/pages.py")
 # What systems and editors leave behind (.DS_Store, ._a.py, a.py~, .ipynb_checkpoints/) has no such name.
 _OURS = re.compile(r"[\w/-]+\.(py|txt|csv|json|flac|npy|npz)")
-_LIBRARIES = ("numpy", "scipy", "numba", "xarray", "pyroomacoustics", "nara-wpe", "pystoi", "pesq")
+_LIBRARIES = ("numpy", "scipy", "numba", "xarray", "pyroomacoustics", "nara-wpe", "pesq")
 
 
 @cache

@@ -1,6 +1,7 @@
 """The delay of a processed or reverberant signal against its clean original."""
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.fft import irfft, next_fast_len, rfft
 from scipy.signal import find_peaks
 from scipy.signal.windows import tukey
@@ -49,9 +50,17 @@ def _gcc_phat(clean: Real, test: Real, rate: int) -> Real:
     """The whitened cross-correlation at the lags from 1 - len(clean) to len(test) - 1."""
     count = len(clean) + len(test) - 1
     size = next_fast_len(count, real=True)
-    # Without a fade of 10 ms, two abrupt ends would correlate with each other.
-    x, y = (rfft((s - s.mean()) * tukey(len(s), 0.02 * rate / len(s)), size) for s in (clean, test))
-    cross = y * x.conj()
+    cross = rfft(_faded(test, rate), size) * rfft(_faded(clean, rate), size).conj()
     magnitude = np.abs(cross)
-    cross /= magnitude + _WEAK_BIN * np.median(magnitude) + np.finfo(float).tiny
+    cross *= 1 / (magnitude + _WEAK_BIN * np.median(magnitude) + 1e-30)
     return np.roll(irfft(cross, size), len(clean) - 1)[:count]
+
+
+def _faded(signal: Real, rate: int) -> NDArray[np.float32]:
+    """Without its offset, at a peak of one, and in single precision, which is enough to place a peak.
+
+    Without a fade of 10 ms, two abrupt ends would correlate with each other.
+    """
+    signal = signal - signal.mean()
+    signal *= tukey(len(signal), 0.02 * rate / len(signal))
+    return (signal / (np.abs(signal).max() or 1)).astype(np.float32)

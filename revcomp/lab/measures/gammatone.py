@@ -13,10 +13,11 @@ import numpy as np
 from scipy.fft import irfft, next_fast_len, rfft
 
 from ...algorithms._fast.jit import kernel
+from ...algorithms._fast.lanes import WIDTH
 from ...algorithms.arrays import Real
 
 CHANNELS = 23
-LANES = 24  # the channels and one that is mute, to fill whole SIMD registers
+LANES = -(-CHANNELS // WIDTH) * WIDTH  # the channels and mute ones, to fill whole SIMD registers
 LOWEST_HZ = 125.0
 
 _EAR_Q, _MIN_BANDWIDTH_HZ = 9.26449, 24.7

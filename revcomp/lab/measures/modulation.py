@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...algorithms._fast.jit import kernel
+from ...algorithms._fast.lanes import WIDTH, load, power, splat, store
 from ...algorithms.arrays import Real
 from .gammatone import CHANNELS, LANES, bandwidths, envelopes
 from .signals import as_mono, check_rate, require_sound
@@ -95,28 +96,22 @@ def _ratio(energy: Real, name: str, rate: int) -> float:
     return float(mean[:_SPEECH_BANDS].sum() / mean[_SPEECH_BANDS:last].sum())
 
 
-@kernel(fastmath=True)
+@kernel()
 def _band_energies(envelope: Real, design: Real, quarters: Real, state: Real) -> Real:
     """Filter a (sample, lane) block and advance `state`; return its energy under each (quarter, band, lane)."""
     result = np.empty((_OVERLAP, _BANDS, LANES))
-    # One local array with fixed offsets lets the compiler vectorise over lanes: two states, then four sums.
-    work = np.empty((2 + _OVERLAP) * LANES)
-    for band in range(_BANDS):
-        gain, first, second = design[band, 0], design[band, 1], design[band, 2]
-        work[:] = 0
-        for lane in range(LANES):
-            work[lane], work[LANES + lane] = state[band, 0, lane], state[band, 1, lane]
-        for t in range(len(envelope)):
-            row, weights = envelope[t], (quarters[t, 0], quarters[t, 1], quarters[t, 2], quarters[t, 3])
-            for lane in range(LANES):
-                x = gain * row[lane]
-                y = x + work[lane]
-                work[lane] = work[LANES + lane] + first * y
-                work[LANES + lane] = second * y - x
-                for quarter in range(_OVERLAP):
-                    work[(2 + quarter) * LANES + lane] += weights[quarter] * (y * y)
-        for lane in range(LANES):
-            state[band, 0, lane], state[band, 1, lane] = work[lane], work[LANES + lane]
-            for quarter in range(_OVERLAP):
-                result[quarter, band, lane] = work[(2 + quarter) * LANES + lane]
+    for lane in range(0, LANES, WIDTH):
+        for band in range(_BANDS):
+            gain, first, second = design[band, 0], design[band, 1], design[band, 2]
+            last, before = load(state, (band, 0, lane)), load(state, (band, 1, lane))
+            e0 = e1 = e2 = e3 = splat(0.0)
+            for t in range(len(envelope)):
+                now = load(envelope, (t, lane)) + second * before + first * last  # direct form II
+                energy, last, before = power(now - before), now, last
+                e0, e1 = e0 + quarters[t, 0] * energy, e1 + quarters[t, 1] * energy
+                e2, e3 = e2 + quarters[t, 2] * energy, e3 + quarters[t, 3] * energy
+            store(state, (band, 0, lane), last)
+            store(state, (band, 1, lane), before)
+            for quarter, total in enumerate((e0, e1, e2, e3)):
+                store(result, (quarter, band, lane), gain * gain * total)
     return result

@@ -1,6 +1,5 @@
-"""STOI and PESQ from their libraries, kept from the inputs on which those crash or invent a value."""
+"""PESQ from its library, kept from the inputs on which that crashes, and STOI. Long signals are scored in pieces."""
 
-import warnings
 from collections.abc import Callable
 from importlib.util import find_spec
 
@@ -9,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from ...algorithms.arrays import Real
 from ..audio import resample
+from .intelligibility import SEGMENT_FRAMES, mean_correlation, speech_envelopes
 from .segmental import SEGMENT_S, segment_energy, segment_size, voice_activity
 from .signals import Unmeasurable, as_pair, check_rate
 
@@ -16,14 +16,14 @@ PESQ_RATES = {"narrow": 8000, "wide": 16000}
 # The PESQ program has room for 50 utterances and writes past it unchecked. An utterance and the pause after it take
 # it at least 0.38 s, so 17 s cannot hold too many.
 PESQ_PIECE_S = 17.0
-STOI_PIECE_S = 120.0  # pystoi takes over 100 MB a minute
+STOI_PIECE_S = 120.0  # bounds the memory
 
 _PESQ_MIN_S = 0.25
 _STOI_MIN_S = 0.4
 
 
 class _NoSpeech(Unmeasurable):
-    """The library finds too little speech in the reference."""
+    """The measure finds too little speech in the reference."""
 
 
 def pesq_available() -> bool:
@@ -72,15 +72,10 @@ def _pesq(clean: Real, test: Real, rate: int) -> float:
 
 
 def _stoi(clean: Real, test: Real, rate: int) -> float:
-    import pystoi
-
-    with warnings.catch_warnings():
-        # pystoi would go on to return 1e-5.
-        warnings.filterwarnings("error", message="Not enough STFT frames")
-        try:
-            return float(pystoi.stoi(clean, test, rate))
-        except RuntimeWarning:
-            raise _NoSpeech(f"the reference holds less than the {_STOI_MIN_S} s of speech that it needs") from None
+    wanted, got = speech_envelopes(clean, test, rate)
+    if wanted.shape[1] < SEGMENT_FRAMES:
+        raise _NoSpeech(f"the reference holds less than the {_STOI_MIN_S} s of speech that it needs")
+    return mean_correlation(wanted, got)
 
 
 def _in_pieces(

@@ -45,14 +45,14 @@ def test_a_long_signal_is_aligned_where_it_has_speech(monkeypatch):
 
 
 def test_a_wrong_reference_is_pointed_out():
-    assert "right reference" in revcomp.score(OTHER, RATE, reference=SPEECH, names=["cd"]).notes[0]
+    assert "right reference" in str(revcomp.score(OTHER, RATE, reference=SPEECH, names=["cd"]).notes)
 
 
 def test_arrays_are_scored_like_files():
     scores = revcomp.score(delayed(SPEECH, -500), RATE, reference=SPEECH, names=["srmr", "cd"])
     assert list(scores) == ["srmr", "cd"] and scores["cd"] == 0 and not scores.reasons
     assert scores["srmr"] == revcomp.score(delayed(SPEECH, -500), RATE)["srmr"]
-    assert "early by 500 samples" in scores.notes[0]
+    assert "early by 500 samples" in str(scores.notes)
 
 
 def test_a_channel_is_scored_against_the_same_channel_of_the_reference():
@@ -68,7 +68,7 @@ def test_a_channel_that_only_hisses_is_passed_over():
 
 def test_a_narrow_band_reference_sets_the_band():
     scores = revcomp.score(SPEECH, RATE, reference=resample(SPEECH, RATE, 8000), reference_rate=8000, names="llr")
-    assert scores["llr"] == pytest.approx(0, abs=1e-6) and "scored at 8000 Hz" in scores.notes[0]
+    assert scores["llr"] == pytest.approx(0, abs=1e-6) and "scored at 8000 Hz" in str(scores.notes)
 
 
 @pytest.mark.parametrize(
