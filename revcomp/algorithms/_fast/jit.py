@@ -1,8 +1,9 @@
 """The one way in which the package compiles a loop."""
 
-import ast
 import hashlib
 import inspect
+import os
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -20,7 +21,7 @@ def kernel(**options: Any) -> Callable[[Callable[..., Any]], Any]:
     """
 
     def decorate(function: Callable[..., Any]) -> Any:
-        compiled: Any = numba.njit(**options)(function)
+        compiled: Any = numba.njit(no_cfunc_wrapper=True, **options)(function)  # no kernel is called from C
         with suppress(RuntimeError):  # "cannot cache function: no locator available"
             compiled._cache = _MachineCode(function)
         return compiled
@@ -51,10 +52,10 @@ def source_digest(module: Path, read: Callable[[Path], bytes] = Path.read_bytes)
 
 @cache
 def _imported(file: Path, text: bytes) -> list[Path]:
+    """The files behind a module's relative imports. Parsing it for them would slow every start."""
     found = set()
-    for node in ast.walk(ast.parse(text)):
-        if isinstance(node, ast.ImportFrom) and node.level:
-            origin = file.parents[node.level - 1].joinpath(*(node.module or "").split("."))
-            for stem in (origin, *(origin / alias.name for alias in node.names)):
-                found |= {stem.with_suffix(".py"), stem / "__init__.py"}
-    return sorted(path for path in found if path.is_file())
+    for dots, module, names in re.findall(r"\bfrom (\.+)([\w.]*) import (\([^)]*|.*)", text.decode()):
+        origin = file.parents[len(dots) - 1].joinpath(*module.split("."))
+        for stem in (origin, *(origin / name for name in re.findall(r"\w+", names))):
+            found |= {f"{stem}.py", f"{stem}/__init__.py"}
+    return [Path(path) for path in sorted(found) if os.path.isfile(path)]

@@ -49,14 +49,15 @@ def mvdr(
     basis = vectors.conj().swapaxes(1, 2) @ whitening
     steering = basis @ talkers.steering.transpose(1, 2, 0)
     turns = np.flatnonzero(np.diff(talkers.active, prepend=-1, append=-1))
-    return _diagonal_mvdr(
-        spectra,
-        basis.astype(np.complex64),
-        steering[:, :, talkers.active[turns[:-1]]].astype(np.complex64, order="C"),
-        turns,
-        np.maximum(spread, 0).astype(np.float32),
-        late.astype(np.float32),
-    )
+    steering = steering[:, :, talkers.active[turns[:-1]]].astype(np.complex64, order="C")
+    basis, spread, late = basis.astype(np.complex64), np.maximum(spread, 0).astype(np.float32), late.astype(np.float32)
+    sums = np.zeros((len(late), 5, late.shape[1]), np.float32)
+    for k in range(len(spectra)):
+        _diagonal_mvdr(basis[k] @ spectra[k], steering[k], turns, spread[k], late[k], sums[k])
+    real, imag, response, noise_gain, late_gain = sums.swapaxes(0, 1)
+    output = np.empty(late.shape, np.complex64)
+    output.real, output.imag = real / response, imag / response
+    return output, late_gain / response / response, noise_gain / response / response
 
 
 def fixed_mvdr(spectra: Spectra, talkers: Talkers, interference: Complex) -> Spectra:
@@ -80,32 +81,22 @@ def _steered(spectra: Spectra, talkers: Talkers, weights: Complex) -> Spectra:
 
 @kernel(fastmath=True, error_model="numpy")
 def _diagonal_mvdr(
-    spectra: Spectra, basis: Spectra, steering: Spectra, turns: NDArray[np.int_], spread: Power, late: Power
-) -> tuple[Spectra, Power, Power]:
-    """`steering` is (freq, mic, turn), and a turn lasts from one frame in `turns` to the next."""
-    bins, mics, frames = spectra.shape
-    output = np.empty((bins, frames), np.complex64)
-    reverberation, noise = np.empty((bins, frames), np.float32), np.empty((bins, frames), np.float32)
-    for k in range(bins):
-        rotated = basis[k] @ spectra[k]
-        for turn in range(len(turns) - 1):
-            start, stop = turns[turn], turns[turn + 1]
-            psd = late[k, start:stop]
-            real, imag, response, noise_gain, late_gain = np.zeros((5, stop - start), np.float32)
-            for m in range(mics):
-                a, gamma, values = steering[k, m, turn].conjugate(), spread[k, m], rotated[m, start:stop]
-                for n in range(stop - start):
-                    inverse = np.float32(1) / (psd[n] * gamma + np.float32(1))
-                    share = (a.real * a.real + a.imag * a.imag) * inverse
-                    term = a * values[n]
-                    real[n] += term.real * inverse
-                    imag[n] += term.imag * inverse
-                    response[n] += share
-                    noise_gain[n] += share * inverse
-                    late_gain[n] += share * inverse * gamma * psd[n]
-            for n in range(stop - start):
-                scale = np.float32(1) / response[n]
-                output[k, start + n] = complex(real[n] * scale, imag[n] * scale)
-                reverberation[k, start + n] = late_gain[n] * scale * scale
-                noise[k, start + n] = noise_gain[n] * scale * scale
-    return output, reverberation, noise
+    spectra: Spectra, steering: Spectra, turns: NDArray[np.int_], spread: Power, late: Power, sums: Power
+) -> None:
+    """Add up one bin's `sums` (5, frame) over the microphones, before the weights are scaled to pass the talker.
+
+    `steering` is (mic, turn), and a turn lasts from one frame in `turns` to the next.
+    """
+    for turn in range(len(turns) - 1):
+        start, stop = np.uint64(turns[turn]), np.uint64(turns[turn + 1])  # unsigned, or the loop would not vectorise
+        for m in range(len(spectra)):
+            a, gamma = steering[m, turn].conjugate(), spread[m]
+            for n in range(start, stop):
+                inverse = np.float32(1) / (late[n] * gamma + np.float32(1))
+                share = (a.real * a.real + a.imag * a.imag) * inverse
+                term = a * spectra[m, n]
+                sums[0, n] += term.real * inverse
+                sums[1, n] += term.imag * inverse
+                sums[2, n] += share
+                sums[3, n] += share * inverse
+                sums[4, n] += share * inverse * gamma * late[n]

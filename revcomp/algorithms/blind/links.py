@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import scipy.fft
-from scipy.signal.windows import hann
 
 from ..arrays import Real
 from .settings import Settings
@@ -27,7 +26,7 @@ class Links:
         size = scipy.fft.next_fast_len(signal.shape[1], real=True)
         self._period_s = size / rate
         low, high = (round(edge * self._period_s) for edge in (settings.level_bands_hz[0], settings.level_bands_hz[-1]))
-        fade = hann(2 * round(0.01 * rate)).reshape(2, -1)  # or the block's edges would be a click that all share
+        fade = np.hanning(2 * round(0.01 * rate)).reshape(2, -1)  # or the block's edges would be a click that all share
         self._known: dict[tuple[int, int], Link] = {}
         self._phases = np.zeros((len(signal), high), np.complex64)
         for samples, phases in zip(signal, self._phases, strict=True):

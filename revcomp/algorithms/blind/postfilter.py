@@ -31,16 +31,19 @@ def wiener_gain(beam: Beam, config: Stft, settings: Settings) -> Power:
     return np.maximum((gain + across_bins(gain, 1)) / 2, settings.gain_floor)
 
 
-@kernel(fastmath=True)
 def _decision_directed(posterior: Power, weight: float) -> Power:
     ratio = np.empty_like(posterior)
-    previous = np.zeros(len(posterior))
+    _decide(posterior, weight, np.zeros(len(posterior)), ratio)
+    return ratio
+
+
+@kernel(fastmath=True)
+def _decide(posterior: Power, weight: float, previous: Power, ratio: Power) -> None:
     for n in range(posterior.shape[1]):
         for k in range(len(posterior)):
-            value = decided_speech(previous[k], posterior[k, n], 1.0, weight)
-            previous[k] = (value / (value + 1)) ** 2 * posterior[k, n]
-            ratio[k, n] = value
-    return ratio
+            ratio[k, n] = value = decided_speech(previous[k], posterior[k, n], 1.0, weight)
+            gain = value / (value + 1)
+            previous[k] = gain * gain * posterior[k, n]
 
 
 @kernel(fastmath=True)

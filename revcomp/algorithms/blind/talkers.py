@@ -4,6 +4,7 @@ Everything rests on onsets, where the direct sound has arrived and its reflectio
 therefore describe the direct path, and the output keeps its timing at the reference microphone.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -40,7 +41,8 @@ def find_talkers(spectra: Spectra, power: Power, onsets: Power, config: Stft, se
     if mics == 1:
         return Talkers(np.ones((1, bins, 1), complex), np.zeros(frames, int))
     freqs = config.freqs[config.freqs <= settings.locating_hz]
-    phases = _phase_transform(spectra[: len(freqs)], onsets)
+    phases = np.zeros_like(spectra[: len(freqs)])
+    _phase_transform(spectra, onsets, phases)
     starts = np.arange(0, frames, round(settings.segment_s / config.hop_s))
     cross = np.stack([np.vecdot(part[:, :1], part) for part in np.split(phases, starts[1:], axis=2)], axis=2)
     proposals = peak_delays(np.concatenate([cross, cross.sum(axis=2, keepdims=True)], axis=2), config, settings).T
@@ -60,16 +62,16 @@ def find_talkers(spectra: Spectra, power: Power, onsets: Power, config: Stft, se
 
 
 @kernel(fastmath=True)
-def _phase_transform(spectra: Spectra, weights: Power) -> Spectra:
-    """Each bin's phase, with the square root of its weight as the magnitude."""
-    phases = np.zeros_like(spectra)
-    for k in range(len(spectra)):
-        for n in np.flatnonzero(weights[k]):
-            for m in range(spectra.shape[1]):
-                value = spectra[k, m, n]
-                scale = np.sqrt(weights[k, n] / (value.real**2 + value.imag**2 + np.float32(TINY)))
-                phases[k, m, n] = complex(value.real * scale, value.imag * scale)
-    return phases
+def _phase_transform(spectra: Spectra, weights: Power, phases: Spectra) -> None:
+    """Put each bin's phase into `phases`, with the square root of its weight as the magnitude."""
+    bins, mics, frames = phases.shape
+    for k in range(bins):
+        for n in range(frames):
+            if weights[k, n]:
+                for m in range(mics):
+                    real, imag = spectra[k, m, n].real, spectra[k, m, n].imag
+                    scale = math.sqrt(weights[k, n] / (real * real + imag * imag + np.float32(TINY)))
+                    phases[k, m, n] = complex(real * scale, imag * scale)
 
 
 def peak_delays(cross: Complex | Spectra, config: Stft, settings: Settings) -> Real:
@@ -80,20 +82,27 @@ def peak_delays(cross: Complex | Spectra, config: Stft, settings: Settings) -> R
     return lags[scipy.fft.irfft(np.moveaxis(cross, 0, -1), size)[..., lags].argmax(axis=-1)] * step
 
 
-@kernel(fastmath=True)
 def _fit(phases: Spectra, steering: Spectra) -> Real:
     """(place, frame) agreement of the phases with `steering` (freq, place, mic); a perfect bin adds its weight."""
-    bins, mics, frames = phases.shape
+    _, mics, frames = phases.shape
     fit = np.zeros((frames, steering.shape[1]))
-    for k in range(bins):
-        for n in np.flatnonzero(phases[k, 0]):
-            own = mics * (phases[k, 0, n].real ** 2 + phases[k, 0, n].imag ** 2)
-            for place in range(steering.shape[1]):
-                beam = np.complex64(0)
-                for m in range(mics):
-                    beam += steering[k, place, m].conjugate() * phases[k, m, n]
-                fit[n, place] += beam.real**2 + beam.imag**2 - own
+    _add_fit(phases, steering, fit)
     return fit.T / (mics * (mics - 1))
+
+
+@kernel(fastmath=True)
+def _add_fit(phases: Spectra, steering: Spectra, fit: Real) -> None:
+    bins, mics, frames = phases.shape
+    for k in range(bins):
+        for n in range(frames):
+            first = phases[k, 0, n]
+            if first.real or first.imag:
+                own = mics * (first.real * first.real + first.imag * first.imag)
+                for place in range(steering.shape[1]):
+                    beam = np.complex64(0)
+                    for m in range(mics):
+                        beam += steering[k, place, m].conjugate() * phases[k, m, n]
+                    fit[n, place] += beam.real * beam.real + beam.imag * beam.imag - own
 
 
 def _distinct_places(fit: Real, turn: int, settings: Settings) -> NDArray[np.int_]:
@@ -110,21 +119,18 @@ def _distinct_places(fit: Real, turn: int, settings: Settings) -> NDArray[np.int
     return np.array(places)
 
 
-@kernel()
 def _best_path(fit: Real, switch_cost: float) -> NDArray[np.int_]:
     """(frame,) Viterbi path through `fit` (place, frame). Where nothing speaks against it, a change comes late."""
     places, frames = fit.shape
-    total = np.zeros(places)
-    origin = np.empty((frames, places), np.int64)
+    if places == 1:
+        return np.zeros(frames, int)
+    totals = np.zeros((frames + 1, places))  # of the best path that ends in each place
     for n in range(frames):
-        leader = total.argmax()
-        entry = total[leader] - switch_cost
-        for place in range(places):
-            origin[n, place] = place if total[place] > entry else leader
-            total[place] = max(total[place], entry) + fit[place, n]
-    path = np.full(frames, total.argmax())
+        totals[n + 1] = np.maximum(totals[n], max(totals[n].tolist()) - switch_cost) + fit[:, n]
+    leaders, stays = totals.argmax(axis=1), totals > totals.max(axis=1, keepdims=True) - switch_cost
+    path = np.full(frames, leaders[-1])
     for n in range(frames - 1, 0, -1):
-        path[n - 1] = origin[n, path[n]]
+        path[n - 1] = path[n] if stays[n, path[n]] else leaders[n]
     return path
 
 

@@ -21,13 +21,14 @@ def predict_reverberation(spectra: Spectra, past: Spectra, variance: Power, taps
     predicted = np.zeros_like(spectra)
     buffer = np.empty(((taps.max() + 1) * mics, frames), np.complex64)
     scale = (variance**-0.5).astype(np.float32)
+    unscale = 1 / scale
     for k in np.flatnonzero(taps):
         order = taps[k] * mics
         stack = buffer[: order + mics]
         _stack(spectra[k], past[k], scale[k], stack)
         moments = blas.cherk(1.0, stack.T, trans=2)  # one product holds both sides of the normal equations
         np.matmul(prediction_filter(moments, mics).T, stack[:order], out=predicted[k])
-        _unscale(predicted[k], scale[k])
+        predicted[k] *= unscale[k]
     return predicted
 
 
@@ -45,23 +46,16 @@ def _stack(present: Spectra, past: Spectra, scale: Power, stack: Spectra) -> Non
     mics, frames = present.shape
     taps = len(stack) // mics - 1
     for tap in range(taps + 1):
-        source, lag = (past, min(tap, frames)) if tap < taps else (present, 0)
+        source, lag = (past, tap) if tap < taps else (present, 0)
         for m in range(mics):
-            stack[tap * mics + m, :lag] = 0
             row, values, factors = stack[tap * mics + m, lag:], source[m], scale[lag:]
-            for n in range(frames - lag):
-                row[n] = np.complex64(complex(values[n].real * factors[n], values[n].imag * factors[n]))
+            for n in range(frames - len(row)):
+                stack[tap * mics + m, n] = 0
+            for n in range(len(row)):
+                row[n] = complex(values[n].real * factors[n], values[n].imag * factors[n])
 
 
 @kernel()
 def _load(moments: Spectra, loading: float) -> None:
     for i in range(len(moments)):
-        moments[i, i] = moments[i, i] * (1 + loading) + TINY
-
-
-@kernel(fastmath=True)
-def _unscale(values: Spectra, scale: Power) -> None:
-    factors = np.float32(1) / scale
-    for row in values:
-        for n in range(len(row)):
-            row[n] = np.complex64(complex(row[n].real * factors[n], row[n].imag * factors[n]))
+        moments[i, i] = moments[i, i].real * (1 + loading) + TINY
