@@ -17,6 +17,7 @@ dependencies:
   - ipywidgets>=8
   - joblib>=1.4
   - jupyterlab>=4
+  - lazy-loader>=0.4
   - matplotlib-base>=3.8
   - numba>=0.60,<0.69
   - numpy>=2

@@ -1,7 +1,7 @@
 """Compensation of the overestimation at high direct-to-diffuse ratios, Braun et al. (2018), Sec. VII."""
 
 import numpy as np
-import scipy.optimize
+import scipy
 from numpy.typing import ArrayLike
 
 from ._fast.averages import mean_power

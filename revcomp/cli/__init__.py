@@ -1,5 +1,7 @@
 """The `revcomp` command. Each subcommand has a module here, which parses arguments and prints messages."""
 
+import atexit
+import gc
 import io
 import sys
 from collections.abc import Sequence
@@ -32,6 +34,9 @@ app.command(explore)
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command line and return its exit status: 1 for bad input or failed work, 2 for bad usage."""
+    if arguments is None:  # a process of our own, which would spend a fifth of a short command collecting garbage
+        gc.set_threshold(10_000)
+        atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # redirected on Windows, it has no Δ
     try:

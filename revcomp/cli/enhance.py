@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Annotated
 from cyclopts import Parameter
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
-from ..algorithms.blind import MAX_SUPPRESSION_DB, check_settings
 from .options import check_jobs, plain_console
 from .workers import run_all
 
@@ -28,7 +27,7 @@ def enhance(
     channels: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
     method: str = "auto",
     array: Path | None = None,
-    max_suppression: Annotated[float, Parameter(allow_leading_hyphen=True)] = MAX_SUPPRESSION_DB,
+    max_suppression: Annotated[float, Parameter(allow_leading_hyphen=True)] = 40.0,
     keep_channels: Annotated[bool, Parameter(negative="")] = False,
     loudness: Annotated[float | None, Parameter(allow_leading_hyphen=True)] = None,
     subtype: str | None = None,
@@ -66,6 +65,7 @@ def enhance(
     """
     from joblib import cpu_count
 
+    from ..algorithms.blind import check_settings
     from ..lab.array_file import read_array
     from ..lab.audio.enhance_file import enhance_file
     from ..lab.audio.loudness import check_loudness

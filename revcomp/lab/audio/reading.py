@@ -7,7 +7,7 @@ from typing import Self
 
 import av
 import numpy as np
-from scipy.signal import resample_poly
+import scipy
 
 from ...algorithms.arrays import Real
 from ..files import PathLike, visible_paths
@@ -108,7 +108,7 @@ def resample(signal: Real, from_rate: int, to_rate: int) -> Real:
     for rate in (from_rate, to_rate):
         if not (rate > 0 and float(rate).is_integer()):
             raise ValueError(f"a sampling rate must be a positive whole number of hertz, got {rate}")
-    return signal if from_rate == to_rate else resample_poly(signal, int(to_rate), int(from_rate), axis=-1)
+    return signal if from_rate == to_rate else scipy.signal.resample_poly(signal, int(to_rate), int(from_rate), axis=-1)
 
 
 def audio_files(folder: PathLike, *, recursive: bool = False) -> list[Path]:
