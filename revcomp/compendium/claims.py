@@ -97,7 +97,7 @@ class Checker:
         """Apply the rules that follow to these results.
 
         `readings` maps the name of each other reading to the results under it, or to a pair: a smaller experiment with
-        and without the change. Their difference is then added to the quantity, wherever it has a value.
+        and without the change. Their mean difference is then added to the quantity, wherever it has a value.
         """
         self.results, self.readings = results, readings or {}
 
@@ -153,7 +153,7 @@ class Checker:
         if isinstance(reading, xr.Dataset):
             return self._samples(id, quantity, reading)
         changed, ours = (self._samples(id, quantity, data) for data in reading)
-        return samples + (changed - ours).reindex_like(samples).fillna(0)
+        return samples + (changed - ours).mean("trial").reindex_like(samples).fillna(0)
 
     def _samples(self, id: str, quantity: Quantity, results: xr.Dataset) -> xr.DataArray:
         """A run with the paper's conditions has all that a sound rule names. Another may lack labels, but no more."""

@@ -103,8 +103,10 @@ def extent(values: xr.DataArray) -> xr.DataArray:
 
 def by_choice(probe: xr.Dataset) -> dict[str, tuple[xr.Dataset, xr.Dataset]]:
     """For each other `choice`, the results with it and with ours. An estimator that it does not affect keeps ours."""
-    if "condition" in probe.dims:
-        probe = probe.dropna("condition", how="all", subset=[name for name in probe if "condition" in probe[name].dims])
+    if "choice" not in probe.dims:
+        return {}
+    for dim in {"condition", "trial"} & set(probe.dims):
+        probe = probe.dropna(dim, how="all", subset=[name for name in probe if {dim, "choice"} <= {*probe[name].dims}])
     base = probe.sel(choice=OURS, drop=True)
     others = [str(name) for name in probe.choice.values if name != OURS]
     return {name: (probe.sel(choice=name, drop=True).fillna(base), base) for name in others}
@@ -113,5 +115,5 @@ def by_choice(probe: xr.Dataset) -> dict[str, tuple[xr.Dataset, xr.Dataset]]:
 def ours_and_alternatives(errors: xr.Dataset) -> tuple[xr.Dataset, dict[str, Any]]:
     """Errors over (choice, rule, ...) as a `Checker` takes them: what we report, and each other way to get there."""
     positive = errors.sel(rule="positive")
-    rules = {f"the rule “{rule}”": errors.sel(rule=rule, choice=OURS) for rule in errors.rule.values[1:]}
+    rules = {f"scoring rule {rule}": errors.sel(rule=rule, choice=OURS) for rule in errors.rule.values[1:]}
     return positive.sel(choice=OURS), rules | by_choice(positive)

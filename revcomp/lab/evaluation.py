@@ -1,6 +1,6 @@
 """The scores of one estimator on one scene, Braun et al. (2018), Sec. VIII-C."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -8,12 +8,12 @@ import numpy as np
 
 from ..algorithms.arrays import Real
 from ..algorithms.basis import diagonal
-from ..algorithms.bias import compensate_bias, estimated_ddr_db
+from ..algorithms.bias import bias_db, estimated_ddr_db
 from ..algorithms.checks import as_spectrum
 from ..algorithms.estimators.em import em_estimated
 from ..algorithms.model import Model
 from ..algorithms.transform import istft, stft
-from ..algorithms.wiener import LOADING, mwf_components
+from ..algorithms.wiener import mwf_components
 from . import measures
 from .methods import ORACLES, Method
 from .scenes import Scene
@@ -83,9 +83,16 @@ def speech_errors(scene: Scene, method: Method, **known: Any) -> list[dict[str, 
 
 
 def errors_by_ddr(scene: Scene, method: Method) -> list[dict[str, Any]]:
-    """For Fig. 1: the sum of the error and the number of bins in each group of the estimated and of the true DDR."""
+    """For Fig. 1: the sum of the error and the number of bins in each group of the DDR.
+
+    The DDR is that of Sec. VII with the "estimated" φd or with the "oracle", or else the "true" one of the bin.
+    """
     psd = method(scene.spectrum, scene.model)
-    ratios = {"estimated": estimated_ddr_db(scene.spectrum, psd, scene.model), "true": scene.local_drr_db}
+    ratios = {
+        "estimated": estimated_ddr_db(scene.spectrum, psd, scene.model),
+        "oracle": estimated_ddr_db(scene.spectrum, scene.oracle, scene.model),
+        "true": scene.local_drr_db,
+    }
     rows = []
     for rule in RULES:
         errors = log_errors(scene, psd, rule)
@@ -122,13 +129,15 @@ def filter_scores(
     method: Method,
     *,
     bias: tuple[float, float] | None = None,
+    oracle_axis: bool = False,
     perceptual: bool = True,
-    filter_loading: float = LOADING,
+    filter_options: Mapping[str, float] | None = None,
     learnt_coherence: bool = False,
     **known: Any,
 ) -> dict[str, float]:
     """IR (67), SDI (68) and the PERCEPTUAL measures of the MWF's output. `bias` is the (a, b) of Eq. (59), if any.
 
+    `oracle_axis` reads that curve at the DDR that the oracle gives. `filter_options` go to `mwf`.
     `learnt_coherence` is for `em_estimated`, and gives the filter the Γ of Eq. (45).
     """
     model = _model(scene, known | ({"coherence": scene.oracle_coherence} if method.name == "oracle_coherence" else {}))
@@ -138,8 +147,9 @@ def filter_scores(
     else:
         psd = scene.oracle if method.name in ORACLES else method(scene.spectrum, model)
     if bias is not None:
-        psd = compensate_bias(scene.spectrum, psd, model, a=bias[0], b=bias[1])
-    return _filtered(scene, psd, model, perceptual, filter_loading)
+        ddr_db = estimated_ddr_db(scene.spectrum, scene.oracle if oracle_axis else psd, model)
+        psd = psd * 10 ** (-bias_db(ddr_db, *bias) / 10)
+    return _filtered(scene, psd, model, perceptual, **filter_options or {})
 
 
 def leaderboard_scores(scene: Scene, method: Method) -> dict[str, float]:
@@ -154,8 +164,8 @@ def trade_off(scene: Scene, method: Method, scales_db: Sequence[float]) -> list[
     return [{"scale_db": db, **_filtered(scene, psd * 10 ** (db / 10), scene.model, False)} for db in scales_db]
 
 
-def _filtered(scene: Scene, psd: Real, model: Model, perceptual: bool, loading: float = LOADING) -> dict[str, float]:
-    output, parts = mwf_components(scene.spectrum, psd, model, scene.components, loading=loading)
+def _filtered(scene: Scene, psd: Real, model: Model, perceptual: bool, **options: float) -> dict[str, float]:
+    output, parts = mwf_components(scene.spectrum, psd, model, scene.components, **options)
     desired, rate = scene.direct[0], scene.stft.rate
     speech, direct, interference = (istft(part, scene.stft, length=len(desired)) for part in (output, *parts))
     scores = {

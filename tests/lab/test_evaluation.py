@@ -23,6 +23,7 @@ def test_errors_are_grouped_by_the_nearest_ddr():
     error_db = np.random.default_rng(0).uniform(0, 6, SCENE.oracle.shape)
     psd = SCENE.oracle * 10 ** (error_db / 10)
     ratios = {"true": SCENE.local_drr_db, "estimated": estimated_ddr_db(SCENE.spectrum, psd, SCENE.model)}
+    ratios["oracle"] = estimated_ddr_db(SCENE.spectrum, SCENE.oracle, SCENE.model)
     rows = evaluation.errors_by_ddr(SCENE, giving(psd))
     assert {(row["rule"], row["ratio"]) for row in rows} == {(r, name) for r in evaluation.RULES for name in ratios}
     for row in rows:
@@ -43,6 +44,18 @@ def test_an_estimate_of_zero_is_raised_to_the_floor(rule, times):
 
 def test_an_estimate_of_zero_is_left_out_by_the_rule_positive():
     assert np.isnan(evaluation.log_errors(SCENE, 0 * SCENE.oracle, "positive")).all()
+
+
+def test_the_scores_compensate_as_the_library_does_unless_the_axis_is_the_oracles():
+    def scores(psd, **options):
+        return evaluation.filter_scores(SCENE, giving(psd), perceptual=False, **options)
+
+    psd, bias = 3 * SCENE.oracle, (2.0, 0.1)
+    compensated = revcomp.compensate_bias(SCENE.spectrum, psd, SCENE.model, *bias)
+    assert scores(psd, bias=bias) == pytest.approx(scores(compensated))
+    by_oracle = 3 * revcomp.compensate_bias(SCENE.spectrum, SCENE.oracle, SCENE.model, *bias)
+    assert scores(psd, bias=bias, oracle_axis=True) == pytest.approx(scores(by_oracle))
+    assert scores(by_oracle) != pytest.approx(scores(compensated))
 
 
 def test_gains_are_signed_so_that_higher_is_better():

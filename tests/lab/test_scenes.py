@@ -8,7 +8,7 @@ import revcomp
 from revcomp.algorithms.field import measured_coherence
 from revcomp.lab import corpus, evaluation, rooms
 from revcomp.lab.experiments import probes
-from revcomp.lab.experiments.readings import CHOICES, FILTER_CHOICES
+from revcomp.lab.experiments.readings import CHOICES, FILTER_CHOICES, varied
 from revcomp.lab.methods import Method, paper_method
 from revcomp.lab.scenes import speech_scene, stationary_scene
 
@@ -96,13 +96,11 @@ def test_white_sound_has_the_same_rsnr_in_each_octave(field):
 def test_each_open_choice_reaches_the_filter(scene):
     methods = [paper_method(name) for name in ("ml_newton", "em_estimated", "cdr", "lrsv")]
     scene = replace(scene, room=replace(scene.room, t60=2 * scene.room.t60))
-    scores = {
-        (choice.name, method.name): evaluation.filter_scores(variant, method, perceptual=False, **known)["ir_db"]
-        for choice in CHOICES + FILTER_CHOICES
-        for variant, method, known in choice.apply(scene, methods)
-    }
-    assert {choice for choice, _ in scores} == {choice.name for choice in CHOICES + FILTER_CHOICES}
-    assert len(set(scores.values())) == len(scores)
+    choices = CHOICES + FILTER_CHOICES
+    scene = replace(scene, room=scene.room.with_gains(np.linspace(1, 2, len(scene.room.response))[:, None]))
+    rows = varied(lambda *a, **k: [evaluation.filter_scores(*a, perceptual=False, **k)], choices, scene, methods)
+    assert {row["choice"] for row in rows} == {choice.name for choice in choices}
+    assert len({row["ir_db"] for row in rows}) == len(rows)
 
 
 def test_looking_ahead_is_noticed(scene):

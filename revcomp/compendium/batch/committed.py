@@ -20,7 +20,7 @@ DEFAULTS: dict[str, dict[str, Any]] = {
     },
     "01_stationary_diffuse": {"fixed_ddr_db": 10, "fixed_rsnr_db": 15, "doa_offset_deg": 0, "n_mics": 8},
     "02_doa_offset": {"ddr_db": [25, 0, -10], "rsnr_db": 15, "azimuth_deg": 45, "n_mics": 8},
-    "03_measured_rirs": {"rsnr_db": 15, "vary_choices": True},
+    "03_measured_rirs": {"rsnr_db": 15},
     "04_wiener_filter": {"rsnr_db": 15},
     "05_bias_compensation": {"rsnr_db": 15},
     "06_ml_bench": {"n_mics": 10, "transition": 0.9997, "snr_db": 30, "room_size_m": [7, 5, 4]},

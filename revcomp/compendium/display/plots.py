@@ -2,7 +2,7 @@
 
 import textwrap
 import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +11,12 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
+from matplotlib.figure import Figure, FigureBase
 from matplotlib.image import AxesImage
 from matplotlib.lines import Line2D
 
 from ...algorithms.estimators import INFO
+from ...algorithms.transform import Stft
 from ...lab.measures import pesq_available
 
 STYLE = Path(__file__).with_name("revcomp.mplstyle")
@@ -182,3 +183,15 @@ def time_frequency(ax: Axes, level_db: Any, duration_s: float, top_hz: float, **
     image = ax.imshow(level_db, origin="lower", aspect="auto", extent=(0, duration_s, 0, top_hz / 1000), **options)
     ax.grid(False)
     return image
+
+
+def spectrograms(fig: FigureBase, powers: Mapping[str, Any], config: Stft) -> None:
+    """A titled panel for each of `powers` (freq, frame), on one scale that ends at the strongest bin."""
+    axes = fig.subplots(1, len(powers), sharey=True)
+    top = max(power.max() for power in powers.values())
+    for ax, (title, power) in zip(axes, powers.items(), strict=True):
+        level_db, duration_s = 10 * np.log10(power / top + 1e-12), power.shape[1] * config.hop_s
+        image = time_frequency(ax, level_db, duration_s, config.rate / 2, vmin=-65, vmax=0)
+        ax.set(title=title, xlabel="time (s)")
+    axes[0].set_ylabel("frequency (kHz)")
+    fig.colorbar(image, ax=axes, label="level (dB)", pad=0.01)
