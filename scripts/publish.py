@@ -1,4 +1,4 @@
-"""Copy a run of the `paper` profile into notebooks/, data/results/ and figures/, or check a run against them."""
+"""Copy a `paper` run into notebooks/, data/results/, figures/ and docs/findings.md, or check a run against them."""
 
 import argparse
 import json
@@ -6,6 +6,7 @@ import re
 import sys
 from pathlib import Path
 
+import jinja2
 import nbformat
 import numpy as np
 import xarray as xr
@@ -14,7 +15,8 @@ from revcomp.compendium import results
 from revcomp.compendium.batch import notebooks, records
 from revcomp.compendium.batch.execution import tidy
 from revcomp.compendium.batch.records import Record
-from revcomp.compendium.display import media
+from revcomp.compendium.display import media, tables
+from revcomp.compendium.display.findings import findings
 from revcomp.lab.files import atomic_path
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -60,9 +62,9 @@ def publish(folder: Path, chosen: list[Record], root: Path = ROOT) -> None:
                 folder / "data" / f"{record.name}.nc"
             ).read_bytes()
         claims = [claim for claim in claims if claim["notebook"] != record.name] + record.labelled_claims()
-    files[claims_file] = (
-        records.to_json(sorted(claims, key=lambda claim: claim["notebook"]), indent=1) + "\n"
-    ).encode()
+    claims.sort(key=lambda claim: claim["notebook"])
+    files[claims_file] = (records.to_json(claims, indent=1) + "\n").encode()
+    files[root / "docs" / "findings.md"] = findings_page(claims).encode()
 
     for path, content in files.items():
         with atomic_path(path) as temporary:
@@ -70,6 +72,18 @@ def publish(folder: Path, chosen: list[Record], root: Path = ROOT) -> None:
     for path in outdated - files.keys():
         path.unlink(missing_ok=True)
     print(f"Published {len(files)} files, {sum(map(len, files.values())) / 1e6:.1f} MB")
+
+
+def findings_page(claims: list[dict]) -> str:
+    source = Path(__file__).with_name("findings.md.jinja").read_text("utf-8")
+    return jinja2.Template(source, trim_blocks=True, lstrip_blocks=True).render(
+        findings(claims),
+        verdicts=records.VERDICTS[:4],
+        marks=tables.MARKS,
+        cases=tables.claim_cases,
+        value=tables.claim_value,
+        remarks=tables.claim_remarks,
+    )
 
 
 def with_outputs(source: Path, folder: Path) -> str:
@@ -129,10 +143,11 @@ def main() -> int:
     parser.add_argument("notebook", nargs="*", help="numbers or names; by default all that have run")
     parser.add_argument("--run", type=Path, default=ROOT / "runs" / "paper", help="the run's folder (runs/paper)")
     parser.add_argument("--check", action="store_true", help="compare the datasets, timings excepted; write nothing")
+    parser.add_argument("--findings", action="store_true", help="only write docs/findings.md anew from claims.json")
     arguments = parser.parse_args()
     folder = arguments.run.resolve()
     try:
-        chosen = publishable(folder, arguments.notebook)
+        chosen = [] if arguments.findings else publishable(folder, arguments.notebook)
         if arguments.check:
             return 0 if check(folder, chosen) else 1
         publish(folder, chosen)

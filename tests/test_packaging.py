@@ -78,7 +78,8 @@ def finished(tmp_path):
         nbformat.v4.new_output("stream", name="stderr", text="/usr/lib/module.py: a warning"),
     ]
     notebook.cells.insert(2, nbformat.v4.new_code_cell("out_dir = '/tmp'", metadata={"tags": ["injected-parameters"]}))
-    record = records.Record("01_toy", "paper", provenance=scores().attrs, claims=[{"id": "a"}])
+    claim = {"id": "a", "paper": "braun2018", "statement": "It works.", "verdict": "reproduced"}
+    record = records.Record("01_toy", "paper", provenance=scores().attrs, claims=[claim])
     records.write_text(record.new_file(folder, "notebooks/01_toy.ipynb"), nbformat.writes(notebook))
     results.save(scores(), record.new_file(folder, "data/01_toy.nc"))
     record.write(folder)
@@ -98,6 +99,15 @@ def test_publishing_strips_the_machine_and_checking_ignores_timings(finished):
     ]:
         results.save(dataset, folder / "data" / "01_toy.nc")
         assert publish.check(folder, [record], root) == agrees
+
+
+def test_publishing_replaces_a_notebooks_own_claims_only(finished):
+    root, folder, record = finished
+    stored = [record.claims[0] | {"id": name, "statement": name, "notebook": name} for name in ("02_other", "01_toy")]
+    records.write_text(root / "data/results/claims.json", json.dumps(stored))
+    publish.publish(folder, [record], root)
+    assert [claim["id"] for claim in json.loads((root / "data/results/claims.json").read_bytes())] == ["a", "02_other"]
+    assert re.search(r"It works.*\n.*02_other", (root / "docs/findings.md").read_text("utf-8"))
 
 
 @pytest.mark.parametrize(

@@ -20,8 +20,7 @@ The rules of a notebook are in `notebooks/claims/NAME.py`, which names its `PAPE
 
 import re
 import runpy
-from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal
 
@@ -171,23 +170,6 @@ def half_width(samples: xr.DataArray, dim: str = "trial") -> xr.DataArray:
     if count < 2:
         return samples.mean(dim) * np.nan
     return samples.std(dim, ddof=1, skipna=False) * scipy.stats.t.ppf(0.975, count - 1) / np.sqrt(count)
-
-
-def combined(verdicts: Iterable[str]) -> str:
-    """One verdict for claims that belong together: their own if they agree, and else "partly reproduced"."""
-    tested = set(verdicts) - {"not testable"}
-    if len(tested) > 1:
-        return "inconclusive" if "inconclusive" in tested else "partly reproduced"
-    return tested.pop() if tested else "not testable"
-
-
-def tally(claims: Iterable[Mapping[str, Any]], reading: str = "") -> Counter[str]:
-    """How many statements have each verdict, under our reading or another. A group of claims is one statement."""
-    groups: dict[tuple[str, str], list[str]] = {}
-    for claim in claims:
-        verdict = claim.get("readings", {}).get(reading, claim["verdict"])
-        groups.setdefault((claim["paper"], claim.get("group", claim["id"])), []).append(verdict)
-    return Counter(map(combined, groups.values()))
 
 
 def _unknown_name(quantity: Quantity, results: xr.Dataset) -> KeyError | None:

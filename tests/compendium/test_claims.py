@@ -3,7 +3,8 @@ import pytest
 import scipy.stats
 import xarray as xr
 
-from revcomp.compendium.claims import Checker, judge, tally
+from revcomp.compendium.claims import Checker, judge
+from revcomp.compendium.display.findings import tally
 
 NOISE = np.array([-0.1, 0.0, 0.1, 0.0])
 

@@ -8,9 +8,8 @@ from pathlib import Path
 from ..batch import records
 from ..batch.records import VERDICTS, Record
 from . import tables
+from .findings import findings
 from .pages import TEMPLATES, relink
-
-PAPERS = {"braun2018": "Braun et al. (2018)", "schmid2012": "Schmid et al. (2012)"}
 
 
 def count_verdicts(claims: Iterable[dict]) -> dict[str, int]:
@@ -23,15 +22,18 @@ def write_report(folder: Path) -> Path:
     everything = records.read_records(folder)
     finished = [record for record in everything if record.error is None]
     claims = [claim for record in finished for claim in record.claims]
-    papers = dict.fromkeys(claim["paper"] for claim in claims)
     page = TEMPLATES.get_template("report.html").render(
         finished=finished,
         failed=[record for record in everything if record.error is not None],
         profiles=sorted({record.profile for record in everything}),
-        tallies={PAPERS.get(p, p): count_verdicts(c for c in claims if c["paper"] == p) for p in papers},
+        **findings(claims),
+        verdicts=VERDICTS,
+        notebook_of={figure: record for record in finished for figure in record.figures},
         versions=_versions(finished),
         count_verdicts=count_verdicts,
         claim_value=tables.claim_value,
+        claim_cases=tables.claim_cases,
+        claim_remarks=tables.claim_remarks,
         table_html=tables.to_html,
         from_json=json.loads,
         to_json=records.to_json,
