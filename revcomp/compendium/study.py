@@ -14,7 +14,7 @@ from ..algorithms.arrays import Real
 from ..algorithms.estimators import ESTIMATORS, INFO
 from ..algorithms.field import circular_array
 from ..algorithms.transform import Stft
-from ..lab import corpus, rooms
+from ..lab import corpus, evaluation, rooms
 from ..lab.array_file import read_array
 from ..lab.audio import read_audio
 from ..lab.corpus import Utterance
@@ -60,6 +60,14 @@ class Study:
         if twice := {name for name in names if names.count(name) > 1}:
             raise ValueError(f"two estimators are named {twice.pop()}: give each once, or rename one function")
         return methods
+
+    def sharing(self, methods: Sequence[Method]) -> list[Method]:
+        """The methods, with the estimates of the slow ones kept in the cache: notebooks 03 and 04 have the same scenes.
+
+        A run with changed parameters keeps none, since a sweep would fill the disk with them.
+        """
+        store = None if self.run.changed else self.run.cached(evaluation.compact_estimate)
+        return [replace(method, store=store) for method in methods]
 
     def cached(self, score: Callable[..., Any]) -> Callable[..., Any]:
         """`score(scene, method, ...)` through the cache.

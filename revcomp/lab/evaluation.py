@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..algorithms.arrays import Real
 from ..algorithms.basis import diagonal
@@ -24,6 +25,30 @@ SILENT_DB = 60.0  # under its mean at that frequency, the oracle counts as silen
 RATIO_BINS_DB = np.arange(-30.0, 31.0, 5.0)  # centres of the groups of Figs. 1 and 8
 PERCEPTUAL = ("cd", "cd_lpc", "pesq", "stoi", "srmr_norm")
 CONTROLS = ("no estimator", "oracle")  # an estimate of zero, and Eq. (63) itself
+SLOW = ("ctf", "em_estimated")  # together slower than all others, and so worth a place on the disk
+KEPT_BYTES = 2**26  # of estimates, in each scene
+
+
+def estimate_in(scene: Scene, method: Method, **known: Any) -> Real:
+    """(freq, frame) a method's estimate, which is computed once. `known` replaces fields of the scene's model."""
+    if method.name in ORACLES:
+        return scene.oracle
+    if known or method.own:
+        return method(scene.spectrum, _model(scene, known))
+    key = f"{method.name} {method.options}"
+    if (psd := scene.estimates.get(key)) is None:
+        if method.name in SLOW:
+            psd = (method.store or compact_estimate)(scene, method).astype(float)
+        else:
+            psd = method(scene.spectrum, scene.model)
+        if psd.nbytes * len(scene.estimates) < KEPT_BYTES:
+            scene.estimates[key] = psd
+    return psd
+
+
+def compact_estimate(scene: Scene, method: Method) -> NDArray[np.float32]:
+    """The estimate in single precision. One that is not stored is rounded too, so that storing changes no score."""
+    return method(scene.spectrum, scene.model).astype(np.float32)
 
 
 def log_errors(scene: Scene, psd: Real, rule: str, oracle: Real | None = None) -> Real:
@@ -48,7 +73,7 @@ def log_errors(scene: Scene, psd: Real, rule: str, oracle: Real | None = None) -
 
 def error_summary(errors: Real) -> dict[str, float]:
     """Mean, semi-deviations (66) and RMS of log errors in dB, and the share of the bins that count."""
-    kept = errors[~np.isnan(errors)]
+    kept = np.compress(~np.isnan(errors).ravel(), errors)
     mean, lower, upper = measures.error_statistics(kept)
     rms = float(np.sqrt(kept @ kept / len(kept))) if len(kept) else np.nan
     return {"mean_db": mean, "lower_db": lower, "upper_db": upper, "rms_db": rms, "kept": len(kept) / errors.size}
@@ -56,7 +81,7 @@ def error_summary(errors: Real) -> dict[str, float]:
 
 def psd_errors(scene: Scene, method: Method, rules: Sequence[str] = RULES, **known: Any) -> list[dict[str, Any]]:
     """A row of `error_summary` for each rule. `known` replaces fields of the scene's model."""
-    psd = method(scene.spectrum, _model(scene, known))
+    psd = estimate_in(scene, method, **known)
     return [{"rule": rule, **error_summary(log_errors(scene, psd, rule))} for rule in rules]
 
 
@@ -66,14 +91,14 @@ def speech_errors(scene: Scene, method: Method, **known: Any) -> list[dict[str, 
     `drr_sum_db` and `drr_count` are its sum and the number of bins in each group of RATIO_BINS_DB. `start_db` is its
     mean in the first second of speech, and `settled_db` from the third on.
     """
-    psd = method(scene.spectrum, _model(scene, known))
+    psd, groups = estimate_in(scene, method, **known), _groups(scene.local_drr_db)
     power = scene.oracle.sum(axis=0)
     seconds = (np.arange(len(power)) - np.argmax(power > power.mean() / 10)) * scene.stft.hop_s
     periods = (seconds >= 0) & (seconds < 1), seconds >= 2
     rows = []
     for rule in RULES:
         errors = log_errors(scene, psd, rule)
-        total, count = _grouped(errors, scene.local_drr_db)
+        total, count = _grouped(errors, groups)
         start, settled = (measures.error_statistics(errors[:, part]).mean for part in periods)
         rows.append(
             {"rule": rule, **error_summary(errors)}
@@ -87,7 +112,7 @@ def errors_by_ddr(scene: Scene, method: Method) -> list[dict[str, Any]]:
 
     The DDR is that of Sec. VII with the "estimated" φd or with the "oracle", or else the "true" one of the bin.
     """
-    psd = method(scene.spectrum, scene.model)
+    psd = estimate_in(scene, method)
     ratios = {
         "estimated": estimated_ddr_db(scene.spectrum, psd, scene.model),
         "oracle": estimated_ddr_db(scene.spectrum, scene.oracle, scene.model),
@@ -97,7 +122,7 @@ def errors_by_ddr(scene: Scene, method: Method) -> list[dict[str, Any]]:
     for rule in RULES:
         errors = log_errors(scene, psd, rule)
         for ratio, values_db in ratios.items():
-            total, count = _grouped(errors, values_db)
+            total, count = _grouped(errors, _groups(values_db))
             rows.append({"rule": rule, "ratio": ratio, "ddr_sum_db": total, "ddr_count": count})
     return rows
 
@@ -145,7 +170,7 @@ def filter_scores(
         psd, _, coherence = em_estimated(as_spectrum(scene.spectrum, model)[0], model, **method.options)
         model = replace(model, coherence=coherence)
     else:
-        psd = scene.oracle if method.name in ORACLES else method(scene.spectrum, model)
+        psd = estimate_in(scene, method, **known)
     if bias is not None:
         ddr_db = estimated_ddr_db(scene.spectrum, scene.oracle if oracle_axis else psd, model)
         psd = psd * 10 ** (-bias_db(ddr_db, *bias) / 10)
@@ -160,7 +185,7 @@ def leaderboard_scores(scene: Scene, method: Method) -> dict[str, float]:
 
 def trade_off(scene: Scene, method: Method, scales_db: Sequence[float]) -> list[dict[str, float]]:
     """A row of IR and SDI for each of `scales_db`, by which the estimate is raised on its way into the MWF."""
-    psd = scene.oracle if method.name in ORACLES else method(scene.spectrum, scene.model)
+    psd = estimate_in(scene, method)
     return [{"scale_db": db, **_filtered(scene, psd * 10 ** (db / 10), scene.model, False)} for db in scales_db]
 
 
@@ -191,10 +216,14 @@ def _model(scene: Scene, known: dict[str, Any]) -> Model:
     return replace(scene.model, **known) if known else scene.model
 
 
-def _grouped(errors: Real, ratio_db: Real) -> tuple[Real, Real]:
-    """Sum and count of the errors whose ratio is nearest to each of RATIO_BINS_DB; ratios further out are dropped."""
-    size = len(RATIO_BINS_DB)
-    position = (ratio_db - RATIO_BINS_DB[0]) / (RATIO_BINS_DB[1] - RATIO_BINS_DB[0]) + 0.5
-    inside = (position >= 0) & (position < size) & ~np.isnan(errors)
-    group = position[inside].astype(np.intp)
-    return np.bincount(group, errors[inside], size).astype(float), np.bincount(group, minlength=size).astype(float)
+def _groups(ratio_db: Real) -> NDArray[np.intp]:
+    """For each bin, 1 + the index of the nearest of RATIO_BINS_DB. Ratios further out get 0 or the next index."""
+    position = (ratio_db - RATIO_BINS_DB[0]) / (RATIO_BINS_DB[1] - RATIO_BINS_DB[0]) + 1.5
+    return np.fmin(np.fmax(position, 0), len(RATIO_BINS_DB) + 1).astype(np.intp)
+
+
+def _grouped(errors: Real, groups: NDArray[np.intp]) -> tuple[Real, Real]:
+    """Sum and count of the errors that are not NaN in each of RATIO_BINS_DB."""
+    counted, size = (groups * ~np.isnan(errors)).ravel(), len(RATIO_BINS_DB) + 2
+    sums, counts = np.bincount(counted, errors.ravel(), size), np.bincount(counted, minlength=size)
+    return sums[1:-1].astype(float), counts[1:-1].astype(float)

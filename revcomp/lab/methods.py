@@ -19,11 +19,15 @@ PAPER_ITERATIONS = 10
 
 @dataclass(frozen=True)
 class Method:
-    """Called as `method(spectrum, model)`. Without a `function`, `name` is in ESTIMATORS or ORACLES."""
+    """Called as `method(spectrum, model)`. Without a `function`, `name` is in ESTIMATORS or ORACLES.
+
+    `store` is `evaluation.compact_estimate` behind a cache, if other experiments will need the same estimates.
+    """
 
     name: str
     options: Mapping[str, Any] = field(default_factory=dict)
     function: Callable[..., Any] | None = None
+    store: Callable[..., Any] | None = field(default=None, compare=False)
 
     @property
     def own(self) -> bool:

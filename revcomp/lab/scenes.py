@@ -4,9 +4,9 @@ A scene holds only its ingredients and computes each signal on first use. It is 
 and it can serve as the key under which its scores are cached.
 """
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 import scipy.fft
@@ -22,6 +22,7 @@ from .noise import impose_coherence, pink_noise
 from .responses import Room
 
 NoiseKind = Literal["pink", "diffuse"]
+_WITHOUT_NOISE = ("direct", "late", "reverberant", "oracle", "oracle_coherence", "local_drr_db")
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +35,20 @@ class Scene:
 
     def __getstate__(self) -> dict[str, Any]:
         return {item.name: getattr(self, item.name) for item in fields(self)}
+
+    def at_rsnr(self, rsnr_db: float) -> Self:
+        """The scene with more or less noise. The two share all else that has been computed."""
+        return self._changed(_WITHOUT_NOISE, rsnr_db=float(rsnr_db))
+
+    def _changed(self, kept: tuple[str, ...], **changes: Any) -> Self:
+        scene = replace(self, **changes)
+        vars(scene).update({name: value for name, value in vars(self).items() if name in kept})
+        return scene
+
+    @cached_property
+    def estimates(self) -> dict[str, Real]:
+        """Where `evaluation` keeps estimates that it may need again."""
+        return {}
 
     @cached_property
     def direct(self) -> Real:
@@ -170,6 +185,11 @@ class StationaryScene(Scene):
     doa_offset_deg: float
     length: int
     swing_db: float = 0.0
+
+    def steered(self, doa_offset_deg: float) -> Self:
+        """The same signals, of which the estimators are told another direction."""
+        kept = (*_WITHOUT_NOISE, "spectrum", "noise_matrix")
+        return self._changed(kept, doa_offset_deg=float(doa_offset_deg))
 
     def _white(self, stream: int, channels: int) -> Real:
         return np.random.default_rng([self.seed, stream]).standard_normal((channels, self.length))

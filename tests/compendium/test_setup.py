@@ -27,6 +27,11 @@ def test_a_notebook_has_the_committed_defaults_lists_them_all_and_ends_its_run(n
     assert notebook.code[-1].endswith("run.finish()")
 
 
+@pytest.mark.parametrize("notebook", notebooks.choose([]), ids=lambda notebook: notebook.name)
+def test_each_cell_after_the_parameters_fits_on_a_screen(notebook):
+    assert [cell.splitlines()[0] for cell in notebook.code[1:] if len(cell.splitlines()) > 30] == []
+
+
 def test_it_is_frozen_and_fills_in_the_profile():
     setup = Setup(profile="paper", trials=OrProfile(None, 1, 4), t60=OrProfile(np.float32(0.5), [1], [2]), mine=(1, 2))
     assert setup.used == {"profile": "paper", "trials": 4, "t60": [0.5], "mine": [1, 2]}

@@ -1,5 +1,7 @@
 """The scores, on estimates whose errors are known."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import xarray as xr
@@ -7,9 +9,10 @@ from numpy.testing import assert_allclose
 
 import revcomp
 from revcomp.algorithms.bias import estimated_ddr_db
+from revcomp.compendium.batch.cache import Cached, fingerprint
 from revcomp.compendium.labelled import by_choice
 from revcomp.lab import evaluation
-from revcomp.lab.methods import Method
+from revcomp.lab.methods import Method, paper_method
 from revcomp.lab.scenes import stationary_scene
 
 SCENE = stationary_scene(revcomp.circular_array(3), ddr_db=10, rsnr_db=20, rng=np.random.default_rng(0), duration_s=1)
@@ -56,6 +59,25 @@ def test_the_scores_compensate_as_the_library_does_unless_the_axis_is_the_oracle
     by_oracle = 3 * revcomp.compensate_bias(SCENE.spectrum, SCENE.oracle, SCENE.model, *bias)
     assert scores(psd, bias=bias, oracle_axis=True) == pytest.approx(scores(by_oracle))
     assert scores(by_oracle) != pytest.approx(scores(compensated))
+
+
+def test_a_scene_remembers_an_estimate_by_its_options_and_not_under_another_model():
+    method = Method("psd_ls")
+    psd = evaluation.estimate_in(SCENE, method)
+    assert evaluation.estimate_in(SCENE, Method("psd_ls")) is psd
+    assert not np.allclose(evaluation.estimate_in(SCENE, method.using(beta=0.5)), psd)
+    assert not np.allclose(evaluation.estimate_in(SCENE, method, noise=9 * SCENE.noise_matrix), psd)
+
+
+def test_a_stored_estimate_is_not_computed_again_and_changes_nothing(tmp_path, monkeypatch):
+    plain = paper_method("em_estimated")
+    assert plain.options["rescale"] is False  # Eqs. (45) and (46) as printed
+    storing = replace(plain, store=Cached(evaluation.compact_estimate, tmp_path))
+    expected = evaluation.psd_errors(replace(SCENE), plain)
+    assert evaluation.psd_errors(replace(SCENE), storing) == expected
+    monkeypatch.setattr(Method, "__call__", None)
+    assert evaluation.psd_errors(replace(SCENE), storing) == expected
+    assert fingerprint(storing) == fingerprint(plain)
 
 
 def test_gains_are_signed_so_that_higher_is_better():

@@ -61,6 +61,18 @@ def test_a_scene_travels_without_its_signals_and_stays_the_same(scene):
     np.testing.assert_array_equal(pickle.loads(packed).signal, signal)
 
 
+@pytest.mark.parametrize("change", [{"rsnr_db": 0.0}, {"doa_offset_deg": 10.0}])
+def test_a_changed_scene_equals_a_new_one_and_shares_its_signals(change):
+    first = stationary_scene(ARRAY, ddr_db=10, rsnr_db=30, duration_s=0.5, rng=np.random.default_rng(0))
+    before = evaluation.psd_errors(first, Method("psd_ls"))
+    changed = first.at_rsnr(0) if "rsnr_db" in change else first.steered(10)
+    assert changed.late is first.late
+    assert evaluation.psd_errors(changed, Method("psd_ls")) != before
+    assert evaluation.psd_errors(changed, Method("psd_ls")) == evaluation.psd_errors(
+        replace(first, **change), Method("psd_ls")
+    )
+
+
 def test_a_known_offset_is_scored_as_such(scene):
     for row in evaluation.speech_errors(scene, Method("twice", function=lambda spectrum, model: 2 * scene.oracle)):
         for value in (row["mean_db"], row["rms_db"], row["start_db"], row["drr_sum_db"].sum() / row["drr_count"].sum()):

@@ -101,7 +101,7 @@ class _Hasher:
         if isinstance(value, type):
             return [_version(value.__module__), value.__qualname__]
         if dataclasses.is_dataclass(value):  # its fields only: what it has computed lazily must not count
-            return [type(value), *(getattr(value, field.name) for field in dataclasses.fields(value))]
+            return [type(value), *(getattr(value, field.name) for field in dataclasses.fields(value) if field.compare)]
         if hasattr(value, "__wrapped__"):  # numba's and functools' wrappers
             return [value.__wrapped__]
         reducer = copyreg.dispatch_table.get(type(value))  # what pickle would store of it

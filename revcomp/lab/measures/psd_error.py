@@ -23,13 +23,13 @@ def log_error_db(estimate: ArrayLike, oracle: ArrayLike, *, floor: ArrayLike = 0
     and only bins whose oracle exceeds `floor` count. With the default of zero, such a bin is therefore left out.
     All three arguments are PSDs that broadcast to (freq, frame).
     """
-    estimate, oracle, floor = np.broadcast_arrays(estimate, oracle, floor)
+    estimate, oracle, floor = map(np.asarray, (estimate, oracle, floor))
     for name, psd in (("estimate", estimate), ("oracle", oracle), ("floor", floor)):
         if np.iscomplexobj(psd) or not np.isfinite(psd).all():
             raise ValueError(f"{name} must be a real and finite PSD")
     raised = np.maximum(estimate, floor)
     defined = (oracle > np.maximum(floor, 0)) & (raised > 0)
-    return 10 * np.log10(np.divide(raised, oracle, out=np.full(raised.shape, np.nan), where=defined))
+    return 10 / np.log(10) * np.log(np.where(defined, raised, np.nan) / oracle)
 
 
 def error_statistics(errors: ArrayLike) -> ErrorStatistics:
@@ -37,16 +37,18 @@ def error_statistics(errors: ArrayLike) -> ErrorStatistics:
 
     With no such bin, all three are NaN.
     """
-    values = np.asarray(errors, dtype=np.float64)
-    values = values[~np.isnan(values)]
+    values = np.asarray(errors, dtype=np.float64).ravel()
+    values = values.compress(~np.isnan(values))
     if np.isinf(values).any():
         raise ValueError("errors must be finite or NaN; log_error_db can floor the estimate")
     if values.size == 0:
         return ErrorStatistics(np.nan, np.nan, np.nan)
     mean = float(values.mean())
-    above = values > mean
-    return ErrorStatistics(mean, _rms(values[~above] - mean), _rms(values[above] - mean))
+    values -= mean
+    above = int(np.count_nonzero(values > 0))
+    return ErrorStatistics(mean, _rms(np.minimum(values, 0), values.size - above), _rms(np.maximum(values, 0), above))
 
 
-def _rms(values: Real) -> float:
-    return float(np.sqrt(values @ values / max(len(values), 1)))
+def _rms(values: Real, count: int) -> float:
+    """Of `count` values among zeros."""
+    return float(np.sqrt(values @ values / max(count, 1)))
