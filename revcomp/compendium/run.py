@@ -10,6 +10,7 @@ import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
+from itertools import dropwhile
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -28,6 +29,7 @@ from ..lab.files import atomic_path
 from . import results
 from .batch import committed, named_files, records
 from .batch.cache import Cached, fingerprint
+from .batch.parameters import require_known
 from .display import media, plots, report, tables
 from .setup import Setup
 
@@ -58,6 +60,7 @@ class Run:
     def __init__(self, name: str, setup: Setup) -> None:
         if not isinstance(setup, Setup):
             raise ValueError(NEEDS_SETUP)
+        _refuse_unknown_parameters(name, setup)
         committed.check_limits(name, setup)
         self.name, self.setup = name, setup
         self.profile, self.seed = setup.profile, setup.seed
@@ -225,6 +228,21 @@ class Run:
                 index = self.dir / "index.html"
                 if index.is_file() and self.name.encode() in index.read_bytes() and not records.is_sweeps(index):
                     report.write_report(self.dir)
+
+
+def _refuse_unknown_parameters(notebook: str, setup: Setup) -> None:
+    """Plain papermill only warns of a name that the notebook lacks, and defines it all the same.
+
+    It does so straight after the parameters cell, so the name stands among the parameters, before the first import.
+    """
+    shell = get_ipython()
+    unattended = getattr(shell, "parent_header", {}).get("content", {}).get("allow_stdin") is False
+    if shell and unattended and "REVCOMP_RUN" not in os.environ:
+        variables = [item for item in shell.user_ns.items() if not item[0].startswith("_")]
+        for name, value in dropwhile(lambda item: item[0] not in setup.given, variables):
+            if not isinstance(value, int | float | str | list | dict | None):
+                break
+            require_known(name, setup.given, notebook)
 
 
 def seeded_rng(seed: int, *keys: Any) -> np.random.Generator:
