@@ -1,6 +1,6 @@
 """`revcomp reproduce`."""
 
-import time
+import itertools
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -46,18 +46,17 @@ def reproduce(
     planned = runner.plan(notebook, profile=profile, out=out, pairs=parameter, estimators=estimator)
     folder, console = planned[0].folder, plain_console()
     width = max(len(job.notebook.name) for job in planned)
-    records = []
+    numbers = itertools.count(1)
+
+    def announce(record: "Record", seconds: float) -> None:
+        name = f"[{next(numbers):{len(str(len(planned)))}}/{len(planned)}] {record.name:{width}}"
+        outcome = "failed" if record.error else _tally(record.claims) or "done"
+        console.print(f"{name} {seconds:5.0f} s  {outcome}", style="red" if record.error else None)
+
     with locked(folder):
         console.print(f"Running the {planned[0].values['profile']} profile into {shown(folder)}")
-        for number, job in enumerate(planned, 1):
-            name = f"[{number:{len(str(len(planned)))}}/{len(planned)}] {job.notebook.name:{width}}"
-            started = time.monotonic()
-            with spinner(console, name) as show:
-                record = runner.run(job, cores=jobs, progress=show)
-            records.append(record)
-            outcome = "failed" if record.error else _tally(record.claims) or "done"
-            line = f"{name} {time.monotonic() - started:5.0f} s  {outcome}"
-            console.print(line, style="red" if record.error else None)
+        with spinner(console, "running") as show:
+            records = runner.run_all(planned, jobs, show, announce)
     _summarise(console, records, folder)
     return int(any(record.error for record in records))
 

@@ -9,6 +9,7 @@ from itertools import count
 
 import matplotlib
 import nbformat
+import papermill
 import psutil
 import pytest
 import xarray as xr
@@ -231,6 +232,57 @@ def test_a_folder_is_refused_while_a_run_lives_and_free_once_that_is_killed(shel
     with records.locked(out := tmp_path / "runs" / "quick"):
         assert [(record.name, bool(record.error)) for record in records.read_records(out)] == [("slow", True)]
     assert "did not finish" in (out / "index.html").read_text()
+
+
+def test_quick_notebooks_run_side_by_side_with_a_core_each(tmp_path, monkeypatch):
+    """Each of the two ends only once it has seen that the other has begun."""
+    meet = """
+        import os, time
+        print(os.environ["LOKY_MAX_CPU_COUNT"], file=open("{}", "w"), flush=True)
+        assert any(time.sleep(0.1) or os.path.exists("{}") for _ in range(600))
+    """
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(runner, "cpu_count", lambda: 2)
+    for own, other in ("ab", "ba"):
+        write_notebook(tmp_path / f"{own}.ipynb", "", meet.format(own, other))
+    assert main(["reproduce", "a.ipynb", "b.ipynb"]) == 0
+    assert [int((tmp_path / name).read_bytes()) for name in "ab"] == [1, 1]
+
+
+@pytest.mark.parametrize(
+    ("options", "cores"), [("--profile paper", 4), ("--jobs 1", 1), ("--profile paper --jobs 3", 3)]
+)
+def test_other_runs_take_turns_with_all_their_cores(shelf, monkeypatch, options, cores):
+    def execute(text, values, *, environment, **_):
+        seen.append((json.loads(environment["REVCOMP_RUN"])[1][:2], int(environment["LOKY_MAX_CPU_COUNT"])))
+        return nbformat.v4.new_notebook(), None
+
+    seen = []
+    monkeypatch.setattr(execution, "execute", execute)
+    monkeypatch.setattr(runner, "cpu_count", lambda: 4)
+    assert main(["reproduce", *options.split()]) == 0
+    assert seen == [("01", cores), ("10", cores)]
+
+
+def test_plain_papermill_stops_at_a_misspelt_parameter(tmp_path):
+    cells = """
+        from revcomp.compendium.run import Run
+        from revcomp.compendium.setup import Setup
+
+        constant = 3
+        Run("toy", Setup(profile=profile, seed=seed, out_dir=out_dir, n_mics=n_mics))
+    """
+    write_notebook(tmp_path / "toy.ipynb", "n_mics: int = 8", cells)
+
+    def run(**parameters):
+        papermill.execute_notebook(
+            tmp_path / "toy.ipynb", None, parameters, kernel_name="python3", language="python", cwd=tmp_path
+        )
+
+    with pytest.raises(papermill.PapermillExecutionError, match="no parameter 'n_mic' in toy.*did you mean 'n_mics'"):
+        run(seed=1, n_mic=4)
+    assert not (tmp_path / "runs").exists()
+    run(seed=1, n_mics=4)
 
 
 @pytest.mark.skipif(os.name != "posix", reason="sends SIGINT")

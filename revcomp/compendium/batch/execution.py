@@ -7,12 +7,12 @@ import sys
 import tempfile
 from collections.abc import Callable, Mapping
 from pathlib import Path
+from threading import Event
 from typing import Any
 
 import nbformat
 from jupyter_client.kernelspec import KernelSpec
 from jupyter_client.manager import AsyncKernelManager
-from jupyter_core.utils import ensure_event_loop
 from nbclient.exceptions import DeadKernelError
 from nbformat import NotebookNode
 from papermill.clientwrap import PapermillNotebookClient
@@ -37,8 +37,12 @@ def execute(
     cwd: Path,
     environment: Mapping[str, str] | None = None,
     progress: Progress = lambda _: None,
+    stop: Event | None = None,
 ) -> tuple[NotebookNode, str | None]:
-    """Run a notebook, given as JSON, with these parameters. Returns it with its outputs, and its error if any."""
+    """Run a notebook, given as JSON, with these parameters. Returns it with its outputs, and its error if any.
+
+    Another thread can end it within seconds by setting `stop`.
+    """
     notebook = tidy(nbformat.reads(text, as_version=4))
     for part in (notebook, *notebook.cells):
         part.metadata["papermill"] = {}
@@ -56,15 +60,14 @@ def execute(
         if paths := variables.get("PYTHONPATH"):  # the kernel may work in another folder
             variables["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, paths.split(os.pathsep)))
         client = _Client(manager, km=_kernel(Path(scratch)), log=_QUIET, startup_timeout=300, record_timing=False)
-        client.progress, client.store_widget_state = progress, False
+        client.progress, client.stop, client.store_widget_state = progress, stop or Event(), False
+        client.on_cell_start = client.check_stop
         try:
             client.execute(cwd=str(cwd), env=variables, stdout=log, stderr=log, cleanup_kc=True)
             error = _raised(notebook)
         except DeadKernelError:
-            error = f"{_place(notebook)}: the kernel died, by a crash or for lack of memory"
-        except KeyboardInterrupt:
-            ensure_event_loop().set_exception_handler(lambda *_: None)  # the abandoned cell would print a traceback
-            raise
+            cause = "interrupted" if client.stop.is_set() else "the kernel died, by a crash or for lack of memory"
+            error = f"{_place(notebook)}: {cause}"
         except RuntimeError as failure:
             last_words = Path(log.name).read_text("utf-8", errors="replace").strip().rpartition("\n")[2]
             error = f"the start of the kernel: {failure}. {last_words}"
@@ -108,6 +111,16 @@ def _kernel(scratch: Path) -> _Kernel:
 
 class _Client(PapermillNotebookClient):
     progress: Progress
+    stop: Event
+
+    def check_stop(self, **_: Any) -> None:
+        if self.stop.is_set():
+            raise DeadKernelError("stopped")
+
+    async def _async_check_alive(self) -> None:
+        """nbclient asks this each second while a cell runs."""
+        self.check_stop()
+        await super()._async_check_alive()
 
     def process_message(self, message: dict[str, Any], cell: NotebookNode, index: int) -> Any:
         counts = message["content"].get("metadata", {}).get("progress")

@@ -1,11 +1,17 @@
-"""`revcomp reproduce`: notebooks in turn, each with its checked parameters, into one folder."""
+"""`revcomp reproduce`: notebooks, each with its checked parameters, into one folder."""
 
 import json
 import shutil
+import threading
+import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+from joblib import cpu_count
 
 from ..display import pages, report
 from . import notebooks, records
@@ -13,6 +19,8 @@ from .notebooks import Notebook
 from .records import Record
 
 LEADERBOARD_NOTEBOOK = "10_your_own"
+LONGEST_FIRST = ("06_ml_bench", "08_combined_estimator", "10_your_own", "03_measured_rirs", "09_blind_shootout")
+_SHARED_FILES = threading.Lock()  # the report and claims.json, which are built from the records of all notebooks
 
 
 @dataclass(frozen=True)
@@ -59,41 +67,74 @@ def plan(
     return jobs
 
 
-def run(job: Job, *, cores: int | None = None, progress: Callable[[str], None] = lambda _: None) -> Record:
-    """Execute one notebook into a folder that the caller has locked. A failure is returned in the record's `error`."""
-    import nbformat  # these take seconds to import, which a mistake on the command line should not wait for
+def run_all(
+    jobs: Sequence[Job], cores: int | None, progress: Callable[[str], None], finished: Callable[[Record, float], None]
+) -> list[Record]:
+    """Execute the jobs into a folder that the caller has locked, and tell `finished` each one's record and seconds.
 
-    from .execution import execute
+    A quick notebook spends too much of its time on imports and figures to keep several cores busy, so those run side
+    by side. Notebooks of the paper profile take turns, each with all cores and with nothing to disturb its timings.
+    """
+    cores = min(filter(None, [cores, cpu_count(), *(job.values.get("jobs") for job in jobs)]))
+    lanes = min(cores, len(jobs)) if jobs[0].values["profile"] == "quick" else 1
+    rank = {name: place for place, name in enumerate(LONGEST_FIRST)} if lanes > 1 else {}
+    stop, running = threading.Event(), {}
 
-    name, folder = job.notebook.name, job.folder
-    started = records.begin(folder, name, job.values["profile"])
-    report.write_report(folder)
-    environment = {"REVCOMP_RUN": json.dumps([str(folder), name, started.writer])}
-    executed = None
-    error: str | None = "interrupted"
+    def attend(job: Job) -> Record:
+        def show(detail: str) -> None:
+            running[job.notebook.name] = f"{job.notebook.name}: {detail}"
+            progress("; ".join(list(running.values())))
+
+        started = time.monotonic()
+        record = _run(job, cores // lanes, show, stop)
+        running.pop(job.notebook.name, None)
+        with _SHARED_FILES:
+            if not stop.is_set():
+                finished(record, time.monotonic() - started)
+        return record
+
+    pool = ThreadPoolExecutor(lanes)
     try:
-        executed, error = execute(
-            job.notebook.text,
-            {**job.values, "out_dir": str(folder)},
-            cwd=Path.cwd(),
-            environment=environment | ({"LOKY_MAX_CPU_COUNT": str(cores)} if cores else {}),
-            progress=progress,
-        )
+        queue = sorted(jobs, key=lambda job: rank.get(job.notebook.name, len(rank)))
+        futures = {job.notebook.name: pool.submit(attend, job) for job in queue}
+        while (state := wait(futures.values(), timeout=0.5)).not_done:  # on Windows, Ctrl-C ends no endless wait
+            for future in state.done:
+                future.result()
+        return [futures[job.notebook.name].result() for job in jobs]
     finally:
+        stop.set()
+        pool.shutdown(cancel_futures=True)
+
+
+def _run(job: Job, cores: int, progress: Callable[[str], None], stop: threading.Event) -> Record:
+    """Execute one notebook. A failure is returned in the record's `error`."""
+    name, folder = job.notebook.name, job.folder
+    with _SHARED_FILES:
+        import nbformat  # these take a second to import, which a mistake on the command line should not wait for
+
+        from .execution import execute
+
+        started = records.begin(folder, name, job.values["profile"])
+        report.write_report(folder)
+    environment = {"REVCOMP_RUN": json.dumps([str(folder), name, started.writer]), "LOKY_MAX_CPU_COUNT": str(cores)}
+    values = {**job.values, "out_dir": str(folder)}
+    executed, error = execute(
+        job.notebook.text, values, cwd=Path.cwd(), environment=environment, progress=progress, stop=stop
+    )
+    with _SHARED_FILES:
         record = records.read_record(folder, name) or started
         record.title, record.writer = job.notebook.title, ""
-        if executed:
-            source, page = (record.new_file(folder, f"notebooks/{name}.{suffix}") for suffix in ("ipynb", "html"))
-            record.write(folder)  # first, or a kill would leave files that the next run takes for the user's
-            records.write_text(source, nbformat.writes(executed))
-            records.write_text(page, pages.notebook_page(executed, replace(record, error=error)))
+        source, page = (record.new_file(folder, f"notebooks/{name}.{suffix}") for suffix in ("ipynb", "html"))
+        record.write(folder)  # first, or a kill would leave files that the next run takes for the user's
         record.error = error
+        records.write_text(source, nbformat.writes(executed))
+        records.write_text(page, pages.notebook_page(executed, record))
         record.write(folder)
         records.write_claims(folder)
         report.write_report(folder)
-    if error is None:
-        for previous in (name, f"{name}-run-all"):
-            shutil.rmtree(folder / "previous" / previous, ignore_errors=True)
-        if (folder / "previous").is_dir() and not any((folder / "previous").iterdir()):
-            (folder / "previous").rmdir()
+        if error is None:
+            for previous in (name, f"{name}-run-all"):
+                shutil.rmtree(folder / "previous" / previous, ignore_errors=True)
+            with suppress(OSError):  # unless it is absent, or holds another notebook's
+                (folder / "previous").rmdir()
     return record
