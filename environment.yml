@@ -7,7 +7,7 @@ channels:
   - nodefaults
 dependencies:
   - python=3.12
-  - av
+  - av>=17
   - cyclopts>=4
   - distributed
   - filelock
