@@ -72,6 +72,7 @@ def shelf(tmp_path, monkeypatch):
     folder, real = tmp_path / "source" / "notebooks", resources.folder
     monkeypatch.setattr(resources, "folder", lambda name: folder if name == "notebooks" else real(name))
     monkeypatch.chdir(tmp_path)
+    shutil.copytree(real("notebooks") / "claims", folder / "claims")
     write_notebook(folder / "01_broken.ipynb", "", "pass", "raise KeyError('lost')")
     write_notebook(folder / "10_your_own.ipynb", PARAMETERS, EXPERIMENT)
     (tmp_path / "mine.py").write_text("def psd(spectrum, model, gain=1):\n    return abs(spectrum[0]) ** 2")
