@@ -123,7 +123,7 @@ def _print_folder(outcomes: dict[str, "Scores | str"], json: bool) -> None:
 def _as_csv(outcomes: dict[str, "Scores | str"]) -> str:
     import pandas as pd
 
-    from ..compendium.display.tables import _spreadsheet_text
+    from ..compendium.display.tables import to_csv
 
     rows = [
         {"file": name, "error": it}
@@ -131,5 +131,4 @@ def _as_csv(outcomes: dict[str, "Scores | str"]) -> str:
         else {"file": name, **it, "pesq_band": it.pesq_band, "notes": "; ".join(_remarks(it))}
         for name, it in outcomes.items()
     ]
-    frame = pd.DataFrame(rows, columns=["file", *_MEANINGS, "pesq_band", "error", "notes"])
-    return frame.map(_spreadsheet_text).to_csv(index=False, lineterminator="\n")
+    return to_csv(pd.DataFrame(rows, columns=["file", *_MEANINGS, "pesq_band", "error", "notes"]))

@@ -47,7 +47,7 @@ class Method:
 def paper_method(name: str, config: Stft = BRAUN_STFT) -> Method:
     """An estimator as Sec. VIII-A sets it. At another hop, the smoothing and the late onset keep their durations."""
     if name not in ESTIMATORS and name not in ORACLES:
-        raise ValueError(f"there is no estimator {name!r}{suggestion(name, ESTIMATORS)}")
+        raise ValueError(f"there is no estimator {name!r}{suggestion(name, [*ESTIMATORS, *ORACLES])}")
     method = Method(name).using(iterations=PAPER_ITERATIONS, late_onset_s=max(LATE_ONSET_S, config.hop_s))
     method = method.using(rescale=False)  # Eqs. (45) and (46) as printed
     return method if name == "combined" else method.using(beta=at_hop(BETA, config.hop_s))

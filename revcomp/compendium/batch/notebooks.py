@@ -8,11 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from ...algorithms.checks import suggestion
-from ...algorithms.estimators import ESTIMATORS
 from ...lab import resources
 from ...lab.array_file import read_array
-from ..setup import Setup
-from . import committed, named_files
+from ..setup import Setup, as_list
+from . import committed
 from .parameters import Parameter, declared, require_known
 
 _OPTION_FOR = {"out_dir": "--out", "own_estimators": "--estimator"}
@@ -33,46 +32,38 @@ class Notebook:
         """The values with absolute paths, once they are known to fit each other and the notebook's defaults."""
         setup = Setup(**{name: parameter.default for name, parameter in self.parameters.items()} | dict(values))
         committed.check_limits(self.name, setup)
-        for name, value in setup.used.items():
-            if value and name in named_files.PATH_PARAMETERS:
-                _check_kind(name, value)
-        _check_names("estimator", [setup.estimator] if setup.estimator else [])
-        _check_names("estimators", setup.estimators or [])
-        _check_names("compare", [] if setup.own_estimators else setup.compare or [])
-        if "reference" in self.parameters:
-            _check_mics(setup)
+        _check_files(setup, with_mics="reference" in self.parameters)
+        _check_estimator_names(setup)
         return {name: setup.used[name] for name in values}
 
 
-def _check_mics(setup: Setup) -> None:
-    """Refuse an `n_mics` or a `reference` that the user's files cannot offer."""
-    from ...lab.audio import audio_files, read_audio
+def _check_files(setup: Setup, *, with_mics: bool) -> None:
+    """Refuse a file of the wrong kind, and an `n_mics` or a `reference` that the user's files cannot offer."""
+    from ...lab.audio.reading import AudioFile, audio_files
 
+    available = len(read_array(setup.array)) if setup.array else None
     if setup.responses:
-        setup.mics(len(read_audio(audio_files(setup.responses)[0])[0]))
-    elif setup.array:
-        setup.mics(len(read_array(setup.array)))
+        with AudioFile(audio_files(setup.responses)[0]) as file:
+            available = file.channels
+    if setup.speech:
+        audio_files(setup.speech, recursive=True)
+    for path in filter(None, [setup.noise_file, setup.recording]):
+        AudioFile(path).close()
+    if with_mics and available:
+        setup.mics(available)
 
 
-def _check_kind(parameter: str, path: str) -> None:
-    from ...lab.audio import audio_files
-    from ...lab.audio.reading import open_audio
+def _check_estimator_names(setup: Setup) -> None:
+    compared = None if setup.own_estimators else setup.compare
+    named = {"estimator": as_list(setup.estimator), "estimators": setup.estimators, "compare": compared}
+    for parameter, names in named.items():
+        for name in names or ():
+            from ...lab.methods import paper_method  # slow to import
 
-    if parameter == "array":
-        read_array(path)
-    elif parameter in ("speech", "responses"):
-        audio_files(path, recursive=parameter == "speech")
-    elif parameter in ("noise_file", "recording"):
-        open_audio(path).close()
-
-
-def _check_names(parameter: str, names: Sequence[str]) -> None:
-    from ...lab.methods import ORACLES
-
-    known = [*ESTIMATORS, *ORACLES]
-    for name in names:
-        if name not in known:
-            raise ValueError(f"parameter {parameter}: there is no estimator {name!r}{suggestion(name, known)}")
+            try:
+                paper_method(name)
+            except ValueError as error:
+                raise ValueError(f"parameter {parameter}: {error}") from None
 
 
 def read(path: Path) -> Notebook:

@@ -123,10 +123,11 @@ def to_latex(
     return "% Needs \\usepackage{booktabs} and \\usepackage[T1]{fontenc}.\n" + table.rstrip()
 
 
-def to_csv(frame: pd.DataFrame, profile: str) -> str:
-    """Numbers at full precision, and a last column that says which profile made them."""
+def to_csv(frame: pd.DataFrame, profile: str | None = None) -> str:
+    """Numbers at full precision, and a last column that says which `profile` made them."""
     frame = frame.map(_spreadsheet_text).rename(columns=_spreadsheet_text)
-    frame["profile"] = "quick (preview)" if profile == "quick" else profile
+    if profile:
+        frame["profile"] = "quick (preview)" if profile == "quick" else profile
     return frame.to_csv(index=False, lineterminator="\n")
 
 

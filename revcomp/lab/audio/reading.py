@@ -93,9 +93,6 @@ def _pieces(path: Path) -> Generator[Piece, None, None]:
         raise ValueError(f"{path}: {error}") from error
 
 
-open_audio, read_block = AudioFile, AudioFile.read
-
-
 def read_audio(path: PathLike, rate: int | None = None) -> tuple[Real, int]:
     """A whole file as (channel, sample) with full scale at 1, and its rate; resampled if `rate` is given."""
     with AudioFile(path) as file:

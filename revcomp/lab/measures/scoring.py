@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from ...algorithms.arrays import Real, as_signal
 from ...algorithms.faults import FAINT
 from ..audio import resample
-from ..audio.reading import open_audio, read_block
+from ..audio.reading import AudioFile
 from ..files import PathLike
 from . import QUALITY, pesq_band, quality_with_reasons
 from .alignment import EXCERPT_S, find_delay
@@ -106,21 +106,21 @@ def _from_array(values: ArrayLike, rate: int, role: str) -> _Recording:
 
 def _from_file(path: PathLike) -> _Recording:
     def read(channel: int) -> Real:
-        with open_audio(path) as file:
+        with AudioFile(path) as file:
             signal, filled = np.empty(file.frames), 0
-            while (block := read_block(file, _BLOCK)[channel]).size:
+            while (block := file.read(_BLOCK)[channel]).size:
                 signal[filled : filled + len(block)] = block
                 filled += len(block)
         return signal[:filled]
 
     def powers() -> Real:
-        with open_audio(path) as file:
+        with AudioFile(path) as file:
             total = np.zeros(file.channels)
-            while (block := read_block(file, _BLOCK)).size:
+            while (block := file.read(_BLOCK)).size:
                 total += block.var(axis=1) * block.shape[1] / file.frames
         return total
 
-    with open_audio(path) as file:
+    with AudioFile(path) as file:
         return _Recording(str(path), file.samplerate, file.channels, file.frames, read, powers)
 
 
