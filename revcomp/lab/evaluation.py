@@ -16,7 +16,8 @@ from ..algorithms.model import Model
 from ..algorithms.transform import istft, stft
 from ..algorithms.wiener import mwf_components
 from . import measures
-from .methods import ORACLES, Method
+from .methods import ORACLES, Method, TunedMethod
+from .own_code import FileFunction
 from .scenes import Scene
 
 RULES = ("positive", "common")
@@ -33,9 +34,13 @@ def estimate_in(scene: Scene, method: Method, **known: Any) -> Real:
     """(freq, frame) a method's estimate, which is computed once. `known` replaces fields of the scene's model."""
     if method.name in ORACLES:
         return scene.oracle
-    if known or method.own:
+    if method.name == "no estimator":
+        return np.zeros_like(scene.oracle)
+    if isinstance(method, TunedMethod):
+        return method.finish(estimate_in(scene, method.start, **known))
+    if known or not isinstance(method.function, FileFunction | None):  # a notebook's function can change under its name
         return method(scene.spectrum, _model(scene, known))
-    key = f"{method.name} {method.options}"
+    key = f"{method.name} {method.options} {method.function}"
     if (psd := scene.estimates.get(key)) is None:
         if method.name in SLOW:
             psd = (method.store or compact_estimate)(scene, method).astype(float)
@@ -175,12 +180,6 @@ def filter_scores(
         ddr_db = estimated_ddr_db(scene.spectrum, scene.oracle if oracle_axis else psd, model)
         psd = psd * 10 ** (-bias_db(ddr_db, *bias) / 10)
     return _filtered(scene, psd, model, perceptual, **filter_options or {})
-
-
-def leaderboard_scores(scene: Scene, method: Method) -> dict[str, float]:
-    """`error_summary` under the rule "common" and `filter_scores`, from one run of an estimator or of a control."""
-    psd = scene.oracle * (method.name == "oracle") if method.name in CONTROLS else method(scene.spectrum, scene.model)
-    return error_summary(log_errors(scene, psd, "common")) | _filtered(scene, psd, scene.model, True)
 
 
 def trade_off(scene: Scene, method: Method, scales_db: Sequence[float]) -> list[dict[str, float]]:

@@ -4,6 +4,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
+import scipy.signal
+
 from ..algorithms.arrays import Complex, Real
 from ..algorithms.checks import BETA, at_hop, suggestion
 from ..algorithms.estimators import ESTIMATORS, estimate, options_of
@@ -42,6 +44,31 @@ class Method:
         known = set() if self.own or self.name in ORACLES else options_of(self.name)
         merged = {**self.options, **{key: value for key, value in options.items() if key in known}}
         return replace(self, options=dict(sorted(merged.items())))
+
+
+@dataclass(frozen=True)
+class TunedMethod(Method):
+    """A method whose output is smoothed by `beta_after` and raised by `scale_db`."""
+
+    beta_after: float = 0.0
+    scale_db: float = 0.0
+
+    def __call__(self, spectrum: Complex, model: Model) -> Real:
+        return self.finish(super().__call__(spectrum, model))
+
+    @property
+    def start(self) -> Method:
+        """The method without those two steps."""
+        return Method(self.name, self.options, self.function, self.store)
+
+    def finish(self, psd: Real) -> Real:
+        """Those two steps, on the output (freq, frame) of `start`."""
+        return smoothed(psd, self.beta_after) * 10 ** (self.scale_db / 10)
+
+
+def smoothed(psd: Real, beta: float) -> Real:
+    """The recursive average of (freq, frame) along its frames."""
+    return scipy.signal.lfilter([1 - beta], [1, -beta], psd) if beta else psd
 
 
 def paper_method(name: str, config: Stft = BRAUN_STFT) -> Method:

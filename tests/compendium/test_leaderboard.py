@@ -18,8 +18,8 @@ from revcomp.compendium.setup import Setup
 from revcomp.compendium.study import Study
 from revcomp.lab import statistics
 from revcomp.lab.evaluation import CONTROLS
-from revcomp.lab.experiments.tuning import rms_errors
-from revcomp.lab.methods import Method
+from revcomp.lab.experiments.tuning import rms_errors, tuned
+from revcomp.lab.methods import Method, own_method, paper_method
 
 SPEAKERS = np.array([0, 3, 6, 9.0])  # so that the intervals of the means overlap
 WOBBLE = np.array([0.1, -0.1, 0.05, -0.05])
@@ -128,15 +128,22 @@ def test_a_retuned_lrsv_ties_with_the_tuned_row(study):
     assert gaps.p["lrsv+tuned"] > 0.05 and abs(gaps.difference["lrsv+tuned"]) < 0.05
 
 
-def test_a_case_is_run_once_and_only_if_it_can_matter(study, monkeypatch):
+def test_a_case_is_run_once_only_if_it_can_matter_and_again_only_for_a_users_estimator(study, monkeypatch):
     calls = []
-    monkeypatch.setattr(
-        wrong_inputs, "mismatched_error", lambda scene, method, mismatch: calls.append(method.name) or 1
-    )
-    methods = [Method("lrsv"), Method("evd"), Method("mine", function=print)]
-    errors = wrong_inputs.robustness(study, study.rooms(), study.speech(), methods, rsnr_db=15).robustness_rms_db
-    assert errors.notnull().all()
-    assert [calls.count(method.name) for method in methods] == [12, 8, 15]
+
+    def counted(method, spectrum, model):
+        calls.append(method.name)
+        return abs(spectrum[0]) ** 2
+
+    monkeypatch.setattr(Method, "__call__", counted)
+    (study.run.dir / "mine.py").write_text("def mine(spectrum, model): ...")
+    methods = [paper_method("ctf"), Method("evd"), own_method(f"{study.run.dir / 'mine.py'}:mine")]
+    groups = {"plain": methods, "tuned": [tuned(method, 0.5, -3) for method in methods]}
+    for expected in ([10, 8, 15], [0, 0, 15]):
+        calls.clear()
+        found = wrong_inputs.robustness(study, study.rooms(), study.speech(), groups, rsnr_db=15)
+        assert (found["tuned"].robustness_rms_db > 0).all() and not found["tuned"].equals(found["plain"])
+        assert [calls.count(method.name) for method in methods] == expected
 
 
 def test_the_advice_weighs_filter_accuracy_cost_and_what_is_known():

@@ -7,6 +7,7 @@ key could cover all that such code may read.
 
 import copyreg
 import dataclasses
+import functools
 import hashlib
 import pickle
 import sys
@@ -14,6 +15,7 @@ from collections.abc import Callable
 from pathlib import Path
 from types import FunctionType, MethodType
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import cloudpickle
 import numpy as np
@@ -22,6 +24,8 @@ from ...lab import imports
 from ...lab.files import atomic_path
 from . import named_files
 from .versions import PACKAGE, SCIENCE, digest_of, module_digest, versions
+
+_SCENES: WeakKeyDictionary[Any, str] = WeakKeyDictionary()  # each is frozen, large, and a part of many keys
 
 
 class UnknownCode(TypeError):
@@ -72,6 +76,10 @@ class _Hasher:
         elif isinstance(value, np.ndarray) and value.dtype.kind in "biufc":
             self.digest.update(f"array {value.dtype} {value.shape};".encode())
             self.digest.update(np.ascontiguousarray(value).data)
+        elif dataclasses.is_dataclass(value) and _is_scene(value):
+            if value not in _SCENES:
+                _SCENES[value] = fingerprint(self.parts(value))
+            self.digest.update(f"scene {_SCENES[value]};".encode())
         elif id(value) in self.open:
             self.digest.update(f"cycle {self.open.index(id(value))};".encode())
         else:
@@ -111,16 +119,28 @@ class _Hasher:
         return [*reduced[:3], *(list(items or ()) for items in reduced[3:5])]
 
 
+def _is_scene(value: Any) -> bool:
+    from ...lab.scenes import Scene  # slow to import
+
+    return isinstance(value, Scene)
+
+
 def _version(module: str) -> str:
     """What identifies the code of a library's module or of the package's science."""
     if module in sys.builtin_module_names:
         return module
     file = getattr(sys.modules.get(module), "__file__", None)
-    if module == "__main__" or file is None or imports.is_users(file):
+    if module == "__main__" or file is None:
         raise UnknownCode(module)
+    path = _science_source(file)
+    return f"{module} {module_digest(path)}" if path else module
+
+
+@functools.cache
+def _science_source(file: str) -> Path | None:
+    """The path of a file of the package's science, or None for a library's."""
     path = Path(file).resolve()
-    if not path.is_relative_to(PACKAGE):
-        return module
-    if path.relative_to(PACKAGE).parts[0] not in SCIENCE:
-        raise UnknownCode(module)
-    return f"{module} {module_digest(path)}"
+    ours = path.is_relative_to(PACKAGE)
+    if imports.is_users(path) or (ours and path.relative_to(PACKAGE).parts[0] not in SCIENCE):
+        raise UnknownCode(file)
+    return path if ours else None

@@ -1,7 +1,6 @@
 """How estimators degrade when their inputs are wrong. For notebooks 08 and 10."""
 
-from collections.abc import Sequence
-from functools import cache
+from collections.abc import Mapping, Sequence
 from itertools import cycle
 from typing import Any
 
@@ -13,7 +12,6 @@ from ...lab.corpus import Utterance
 from ...lab.experiments.mismatch import Mismatch, mismatched_error
 from ...lab.methods import Method
 from ...lab.responses import Room
-from ...lab.scenes import SpeechScene
 from ..labelled import collect, with_units
 from ..study import Study
 from . import plots
@@ -52,31 +50,39 @@ def mismatches(n_mics: int) -> dict[tuple[str, float], Mismatch]:
 
 
 def robustness(
-    study: Study, rooms: Sequence[Room], speakers: Sequence[Utterance], methods: Sequence[Method], *, rsnr_db: float
-) -> xr.Dataset:
-    """`robustness_rms_db` (estimator, condition, mismatch). The speakers take turns in the rooms, for a few seconds."""
+    study: Study,
+    rooms: Sequence[Room],
+    speakers: Sequence[Utterance],
+    groups: Mapping[str, Sequence[Method]],
+    *,
+    rsnr_db: float,
+) -> dict[str, xr.Dataset]:
+    """For each group of methods, `robustness_rms_db` (estimator, condition, mismatch).
+
+    The speakers take turns in the rooms, for a few seconds. Cases that an estimator cannot tell apart are run once.
+    """
     cases, error_of = mismatches(len(rooms[0].response)), study.cached(mismatched_error)
+    entries = [(group, method) for group, methods in groups.items() for method in methods]
 
-    def measure(room: Room, speaker: Utterance) -> list[dict[str, Any]]:
-        scene, rows = study.scene(room, speaker, rsnr_db), []
-
-        @cache  # cases that an estimator cannot tell apart are run once
-        def error(changed: SpeechScene, index: int, felt: Mismatch) -> float:
-            return error_of(changed, methods[index], mismatch=felt)
-
+    def measure(room: Room, speaker: Utterance) -> dict[str, list[dict[str, Any]]]:
+        scene, errors = study.scene(room, speaker, rsnr_db), {}
+        rows: dict[str, list[dict[str, Any]]] = {group: [] for group in groups}
         for (varied, amount), mismatch in cases.items():
             changed, labels = mismatch.scene(scene), {"condition": room.name, "mismatch": f"{varied} = {amount:g}"}
-            for index, method in enumerate(methods):
-                rows.append(
-                    {"estimator": method.name, "rms_db": error(changed, index, mismatch.felt_by(method))} | labels
-                )
+            told = {felt: felt.told(changed) for felt in {mismatch.felt_by(method) for _, method in entries}}
+            for group, method in entries:
+                felt = mismatch.felt_by(method)
+                if (key := (changed, felt, group, method.name)) not in errors:
+                    errors[key] = error_of(told[felt], method)
+                rows[group].append({"estimator": method.name, "rms_db": errors[key]} | labels)
         return rows
 
     excerpts = study.excerpts(4 if study.run.profile == "paper" else 2, speakers)
-    rows = study.run.map(measure, zip(rooms, cycle(excerpts)))
+    scenes, dims = study.run.map(measure, zip(rooms, cycle(excerpts))), ["estimator", "condition", "mismatch"]
     varied, amounts = zip(*cases, strict=True)
-    results = collect(rows, ["estimator", "condition", "mismatch"], prefix="robustness_")
-    return with_units(results.assign_coords(varied=("mismatch", list(varied)), amount=("mismatch", list(amounts))))
+    axes = {"varied": ("mismatch", list(varied)), "amount": ("mismatch", list(amounts))}
+    found = {group: collect([rows[group] for rows in scenes], dims, prefix="robustness_") for group in groups}
+    return {group: with_units(results.assign_coords(axes)) for group, results in found.items()}
 
 
 def robustness_figure(results: xr.Dataset) -> Figure:

@@ -1,6 +1,7 @@
 """Ways in which what an estimator is told, or what it hears, can be worse than in the paper's experiment."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,10 +13,11 @@ from ...algorithms.estimators import INFO
 from ...algorithms.field import SPEED_OF_SOUND, delay_steering
 from ...algorithms.model import Model
 from ...algorithms.transform import Stft
-from ..evaluation import error_summary, log_errors
+from ..evaluation import estimate_in, log_errors
 from ..methods import Method
 from ..responses import Room
-from ..scenes import NoiseKind, SpeechScene
+from ..scenes import NoiseKind, Scene, SpeechScene
+from .tuning import in_two_steps
 
 # The errors in inputs that an estimator does not read. Those not listed are spatial, and ignore T60 and the DRR.
 _IGNORED = {
@@ -63,25 +65,49 @@ class Mismatch:
         unset: dict[str, Any] = dict.fromkeys(ignored, 0.0)
         return replace(self, mics=None, noise=None, **unset)
 
-    def inputs(self, scene: SpeechScene) -> tuple[Complex, Model]:
-        """The spectrum (mic, freq, frame) and the model that an estimator gets. Φv is measured with the wrong gains."""
-        model, room = scene.model, scene.room
-        spread = np.random.default_rng(scene.seed).permutation(np.linspace(-1, 1, model.n_mics))
+    def gains(self, scene: SpeechScene) -> Real:
+        """(mic,) amplitude gains. Their mean power is 1, so that the oracle still holds."""
+        spread = np.random.default_rng(scene.seed).permutation(np.linspace(-1, 1, len(scene.room.response)))
         gains = 10 ** (self.gains_db * spread / 20)
-        gains /= np.sqrt(np.mean(gains**2))  # so that the oracle still holds
-        turn = delay_steering(turning_delays(room, self.doa_deg, scene.stft), scene.stft.freqs) if self.doa_deg else 1
-        return scene.spectrum * gains[:, None, None] if self.gains_db else scene.spectrum, replace(
+        return gains / np.sqrt(np.mean(gains**2))
+
+    def told(self, scene: SpeechScene) -> "MisreportedScene":
+        """What estimators get of a scene that `Mismatch.scene` has given."""
+        return MisreportedScene(scene.rsnr_db, scene.seed, scene.stft, scene, self)
+
+
+@dataclass(frozen=True, eq=False)
+class MisreportedScene(Scene):
+    """What estimators get of a scene under a mismatch. They are scored against the `truth`."""
+
+    truth: SpeechScene
+    mismatch: Mismatch
+
+    @cached_property
+    def spectrum(self) -> Complex:
+        gains = self.mismatch.gains(self.truth)
+        return self.truth.spectrum * gains[:, None, None] if self.mismatch.gains_db else self.truth.spectrum
+
+    @cached_property
+    def model(self) -> Model:
+        """Φv is measured with the wrong gains."""
+        model, room, errors = self.truth.model, self.truth.room, self.mismatch
+        gains, turn = errors.gains(self.truth), np.ones(1, complex)
+        if errors.doa_deg:
+            turn = delay_steering(turning_delays(room, errors.doa_deg, self.stft), self.stft.freqs)
+        return replace(
             model,
             steering=model.steering * turn,
-            noise=model.noise * np.outer(gains, gains) * 10 ** (self.noise_db / 10),
-            t60=room.t60 * (1 + self.t60_percent / 100),
-            drr_db=room.early_to_late_db(scene.stft.hop_s) + self.drr_db,
+            noise=model.noise * np.outer(gains, gains) * 10 ** (errors.noise_db / 10),
+            t60=room.t60 * (1 + errors.t60_percent / 100),
+            drr_db=room.early_to_late_db(self.stft.hop_s) + errors.drr_db,
         )
 
 
-def mismatched_error(scene: SpeechScene, method: Method, mismatch: Mismatch) -> float:
-    """RMS log error in dB under the rule "common", on a scene that `mismatch.scene` has given."""
-    return error_summary(log_errors(scene, method(*mismatch.inputs(scene)), "common"))["rms_db"]
+def mismatched_error(scene: MisreportedScene, method: Method) -> float:
+    """RMS log error in dB under the rule "common"."""
+    errors = log_errors(scene.truth, estimate_in(scene, in_two_steps(method)), "common")
+    return float(np.sqrt(np.nanmean(errors**2)))
 
 
 def turning_delays(room: Room, angle_deg: float, config: Stft) -> Real:

@@ -1,17 +1,14 @@
 """The simulated rooms on which constants are set, and the means to set an estimator's smoothing and scale."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
 
 import numpy as np
-import scipy.signal
 
-from ...algorithms.arrays import Complex, Real
+from ...algorithms.arrays import Real
 from ...algorithms.checks import BETA, at_hop
-from ...algorithms.model import Model
-from ..evaluation import log_errors
+from ..evaluation import estimate_in, log_errors
 from ..measures import log_error_db
-from ..methods import Method
+from ..methods import Method, TunedMethod, smoothed
 from ..responses import Room
 from ..rooms import simulated_room
 from ..scenes import Scene
@@ -37,29 +34,18 @@ def tuning_room(index: int, positions: Real | None = None) -> Room:
     return simulated_room(t60, distance, positions, azimuth_deg=azimuth_deg, size=size)
 
 
-def smoothed(psd: Real, beta: float) -> Real:
-    """The recursive average of (freq, frame) along its frames."""
-    return scipy.signal.lfilter([1 - beta], [1, -beta], psd)
-
-
-@dataclass(frozen=True)
-class TunedMethod(Method):
-    """An estimator whose result is smoothed with `beta_after` and raised by `scale_db`."""
-
-    beta_after: float = 0.0
-    scale_db: float = 0.0
-
-    def __call__(self, spectrum: Complex, model: Model) -> Real:
-        return smoothed(super().__call__(spectrum, model), self.beta_after) * 10 ** (self.scale_db / 10)
-
-
-def tuned(method: Method, beta: float, scale_db: float = 0.0) -> Method:
+def tuned(method: Method, beta: float, scale_db: float = 0.0) -> TunedMethod:
     """The method with the smoothing `beta`, inside it if it averages and else afterwards, raised by `scale_db`."""
+    options, after = method.options, float(beta)
     if averages(method):
-        method, beta = replace(method, options={**method.options, "beta": float(beta)}), 0
-    if beta == scale_db == 0:
-        return method
-    return TunedMethod(method.name, method.options, method.function, float(beta), float(scale_db))
+        inside = 0.0 if method.name == "ctf" else after  # CTF averages last of all, so one run serves every beta
+        options, after = {**options, "beta": inside}, after - inside
+    return TunedMethod(method.name, options, method.function, method.store, after, float(scale_db))
+
+
+def in_two_steps(method: Method) -> Method:
+    """The same estimator, in the form that shares most work with its tuned versions."""
+    return tuned(method, method.options["beta"]) if averages(method) and not isinstance(method, TunedMethod) else method
 
 
 def averages(method: Method) -> bool:
@@ -70,18 +56,13 @@ def averages(method: Method) -> bool:
 
 def tuning_errors(scene: Scene, method: Method) -> Real:
     """(target, beta, scale) RMS log error in dB, over TARGETS, BETAS and SCALES_DB."""
-    betas = [at_hop(beta, scene.stft.hop_s) for beta in BETAS]
-    if averages(method):
-        psds = (tuned(method, beta)(scene.spectrum, scene.model) for beta in betas)
-    else:
-        psd = method(scene.spectrum, scene.model)
-        psds = (smoothed(psd, beta) for beta in betas)
+    psds = (estimate_in(scene, tuned(method, at_hop(beta, scene.stft.hop_s))) for beta in BETAS)
     return np.stack([_errors(scene, each, SCALES_DB) for each in psds], axis=1)
 
 
 def rms_errors(scene: Scene, method: Method) -> dict[str, float]:
     """The RMS log error in dB against each of TARGETS."""
-    return dict(zip(TARGETS, _errors(scene, method(scene.spectrum, scene.model), [0])[:, 0], strict=True))
+    return dict(zip(TARGETS, _errors(scene, estimate_in(scene, in_two_steps(method)), [0])[:, 0], strict=True))
 
 
 def _errors(scene: Scene, psd: Real, scales_db: Iterable[float]) -> Real:

@@ -9,10 +9,10 @@ from numpy.testing import assert_allclose
 import revcomp
 from revcomp.algorithms.estimators import ESTIMATORS
 from revcomp.algorithms.field import arrival_delays
-from revcomp.lab.evaluation import psd_errors, trade_off
+from revcomp.lab.evaluation import estimate_in, psd_errors, trade_off
 from revcomp.lab.experiments.mismatch import Mismatch, mismatched_error, turning_delays
-from revcomp.lab.experiments.tuning import BETAS, SCALES_DB, rms_errors, smoothed, tuned, tuning_errors
-from revcomp.lab.methods import Method, paper_method
+from revcomp.lab.experiments.tuning import BETAS, SCALES_DB, rms_errors, tuned, tuning_errors
+from revcomp.lab.methods import Method, paper_method, smoothed
 from revcomp.lab.rooms import simulated_room
 from tests.algorithms.blind.test_blind import scene
 
@@ -36,7 +36,8 @@ def test_turning_needs_no_geometry(positions):
 
 def test_each_error_reaches_the_estimator():
     right = scene().model
-    spectrum, model = Mismatch(t60_percent=-50, drr_db=6, noise_db=-10, gains_db=3).inputs(scene())
+    told = Mismatch(t60_percent=-50, drr_db=6, noise_db=-10, gains_db=3).told(scene())
+    spectrum, model = told.spectrum, told.model
     gains = np.abs(spectrum[:, 9, 9] / scene().spectrum[:, 9, 9])
     assert_allclose(np.diff(np.sort(20 * np.log10(gains))), 2)
     assert np.mean(gains**2) == pytest.approx(1)
@@ -50,7 +51,7 @@ def test_each_error_reaches_the_estimator():
 def test_all_three_ways_to_the_common_error_agree():
     method = paper_method("psd_ls")
     expected = psd_errors(scene(), method)[1]["rms_db"]
-    assert mismatched_error(scene(), method, Mismatch()) == pytest.approx(expected)
+    assert mismatched_error(Mismatch().told(scene()), method) == pytest.approx(expected)
     assert rms_errors(scene(), method)["instantaneous"] == pytest.approx(expected)
 
 
@@ -63,8 +64,23 @@ def test_the_tuning_grid_holds_the_errors_of_the_tuned_methods(name):
 
 def test_a_users_beta_is_tuned_inside_only_if_it_can_be_a_forgetting_factor():
     inside, after = (tuned(Method("mine", {"beta": beta}, print), 0.3) for beta in (0.7, 2))
-    assert inside == Method("mine", {"beta": 0.3}, print)
+    assert (inside.options, inside.beta_after) == ({"beta": 0.3}, 0)
     assert (after.options, after.beta_after) == ({"beta": 2}, 0.3)
+
+
+@pytest.mark.parametrize("name", ["ctf", "lrsv"])
+def test_tuning_equals_the_estimators_own_smoothing(name):
+    short = replace(scene(), speech=scene().speech[4000:12000])
+    for beta in (0.15, 0.5):
+        expected = 10 * paper_method(name).using(beta=beta)(short.spectrum, short.model)
+        found = estimate_in(short, tuned(paper_method(name), beta, 10))
+        assert_allclose(found, expected, rtol=1e-5, atol=1e-9 * expected.mean())
+
+
+def test_versions_of_one_estimator_are_told_apart_in_one_scene():
+    method, short = paper_method("em_diffuse"), replace(scene(), speech=scene().speech[4000:12000])
+    (raised,), (scaled,) = trade_off(short, method, [6]), trade_off(short, tuned(method, 0, 6), [0])
+    assert scaled["ir_db"] == pytest.approx(raised["ir_db"])
 
 
 def test_an_estimator_without_a_beta_is_smoothed_afterwards():
@@ -81,8 +97,10 @@ def test_a_larger_estimate_trades_distortion_for_reduction():
 @pytest.mark.parametrize("name", ESTIMATORS)
 def test_an_error_is_skipped_only_if_the_estimator_ignores_it(name):
     method, short = paper_method(name), replace(scene(), speech=scene().speech[4000:12000])
-    right = method(*Mismatch().inputs(short))
+    right = method(short.spectrum, short.model)
     for mismatch in (Mismatch(doa_deg=20), Mismatch(t60_percent=-50), Mismatch(drr_db=6)):
-        same = np.allclose(method(*mismatch.inputs(short)), right, rtol=1e-6, atol=1e-9 * right.mean())
+        same = np.allclose(
+            method(short.spectrum, mismatch.told(short).model), right, rtol=1e-6, atol=1e-9 * right.mean()
+        )
         assert mismatch.felt_by(method) == (Mismatch() if same else mismatch)
         assert mismatch.felt_by(Method("mine", function=method)) == mismatch
