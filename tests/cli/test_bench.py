@@ -90,7 +90,9 @@ def test_mistakes_are_refused_before_any_work(here, capsys):
     ]:
         assert rank(*options) == 1 and cause in capsys.readouterr().err
     assert main(["bench", "rank", "site"]) == 1 and "not a test set" in capsys.readouterr().err
-    assert main(["bench", "rank", "set", "--out", "site"]) == 1 and (here / "site/index.html").read_text() == "mine"
+    assert (
+        main(["bench", "rank", "set", "--out", "site"]) == 1 and (here / "site/index.html").read_text("utf-8") == "mine"
+    )
     assert not (here / "cache").exists()
 
 

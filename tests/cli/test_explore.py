@@ -48,7 +48,7 @@ def test_it_opens_a_writable_copy_without_outputs_and_leaves_security_to_jupyter
 def test_an_edited_copy_is_kept(launches, capsys):
     Path("my #1.ipynb").write_text("mine")
     assert main(["explore", "my #1.ipynb", "--port", "8899", "--no-browser"]) == 0
-    assert Path("my #1.ipynb").read_text() == "mine"
+    assert Path("my #1.ipynb").read_text("utf-8") == "mine"
     assert "as it is" in capsys.readouterr().out
     assert launches[0][1:] == ["--LabApp.default_url=/lab/tree/my%20%231.ipynb", "--port=8899", "--no-browser"]
 
@@ -57,7 +57,7 @@ def test_a_copy_from_before_setup_is_kept_and_its_upgrade_step_named(launches, c
     Path("explore.ipynb").write_text('run = Run("11_explore", globals())')
     assert main(["explore"]) == 0
     assert "replace globals() by Setup" in capsys.readouterr().out
-    assert Path("explore.ipynb").read_text() == 'run = Run("11_explore", globals())'
+    assert Path("explore.ipynb").read_text("utf-8") == 'run = Run("11_explore", globals())'
 
 
 @pytest.mark.parametrize(

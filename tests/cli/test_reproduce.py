@@ -91,18 +91,18 @@ def test_a_failure_is_named_while_the_rest_go_on_and_stale_outputs_step_aside(sh
     given = json.loads(xr.load_dataset(out / "data" / "10_your_own.nc").attrs["parameters"])
     assert (given["noisy"], given["own_estimators"]) == (False, ["mine.py:psd,gain=2"])
     assert len(list(out.glob("cache/*/*"))) == 3  # so the kernel and its workers agree on the keys
-    executed = (out / "notebooks" / "10_your_own.ipynb").read_text()
+    executed = (out / "notebooks" / "10_your_own.ipynb").read_text("utf-8")
     assert not any(residue in executed for residue in ("progress", "papermill", "stderr", "widget"))
-    page = (out / "notebooks" / "10_your_own.html").read_text()
+    page = (out / "notebooks" / "10_your_own.html").read_text("utf-8")
     assert "<math" in page and "computed &lt;b&gt;" in page and "<script" not in page
-    assert [claim["id"] for claim in json.loads((out / "claims.json").read_text())] == ["a"]
+    assert [claim["id"] for claim in json.loads((out / "claims.json").read_text("utf-8"))] == ["a"]
 
     write_notebook(shelf / "10_your_own.ipynb", "", "import os; os._exit(1)")
     assert main(["reproduce", "your_own"]) == 1
     assert "cell 4 (In [3]): the kernel died" in capfd.readouterr().err
-    assert json.loads((out / "claims.json").read_text()) == []
+    assert json.loads((out / "claims.json").read_text("utf-8")) == []
     assert [path.parent for path in out.rglob("*.nc")] == [out / "previous" / "10_your_own" / "data"]
-    assert "did not finish" in (out / "index.html").read_text()
+    assert "did not finish" in (out / "index.html").read_text("utf-8")
 
 
 @pytest.mark.parametrize(
@@ -147,7 +147,7 @@ def test_a_users_own_file_in_the_output_folder_is_not_replaced(shelf, tmp_path, 
     assert main(["reproduce", "10", "--out", "site"]) == 1
     assert str(mine) in capsys.readouterr().err
     assert [path for path in (tmp_path / "site").rglob("*") if path.is_file()] == [mine]
-    assert mine.read_text() == '{"mine": 1}'
+    assert mine.read_text("utf-8") == '{"mine": 1}'
 
 
 def test_the_working_folder_is_on_the_kernels_path_if_pythonpath_names_it(shelf, tmp_path, monkeypatch):
@@ -200,7 +200,7 @@ def test_the_last_whole_result_survives_a_kill_at_any_moment_and_another_after_i
         place = folder if finished else folder / "previous" / "10_your_own"
         assert (place / "notebooks" / "10_your_own.html").exists()
         seed = xr.load_dataset(place / "data" / "10_your_own.nc").seed
-        assert int((place / "tables" / "seed.txt").read_text()) == seed
+        assert int((place / "tables" / "seed.txt").read_text("utf-8")) == seed
         return seed
 
     numbers = count()
@@ -232,7 +232,7 @@ def test_a_folder_is_refused_while_a_run_lives_and_free_once_that_is_killed(shel
                 each.kill()
     with records.locked(out := tmp_path / "runs" / "quick"):
         assert [(record.name, bool(record.error)) for record in records.read_records(out)] == [("slow", True)]
-    assert "did not finish" in (out / "index.html").read_text()
+    assert "did not finish" in (out / "index.html").read_text("utf-8")
 
 
 def test_quick_notebooks_run_side_by_side_with_a_core_each(tmp_path, monkeypatch):
@@ -299,4 +299,4 @@ def test_ctrl_c_ends_the_kernel_with_one_line(tmp_path):
         process.send_signal(signal.SIGINT)
         assert process.communicate(timeout=100)[1] == "revcomp: interrupted\n"
     assert process.returncode == 130
-    assert not psutil.pid_exists(int((tmp_path / "pid").read_text()))
+    assert not psutil.pid_exists(int((tmp_path / "pid").read_text("utf-8")))

@@ -35,7 +35,7 @@ EXPERIMENT = """
 
     script = Path(own_estimators[0].rpartition(":")[0])
     assert script.with_name("helper.py").exists() and os.environ["LOKY_MAX_CPU_COUNT"] == "1"
-    value = t60[0] + float(Path(speech, "a", "level.wav").read_text()) + float(Path("w.txt").read_text())
+    value = t60[0] + float(Path(speech, "a", "level.wav").read_text("utf-8")) + float(Path("w.txt").read_text("utf-8"))
     attrs = {"format_version": 1, "profile": profile, "parameters": json.dumps({"t60": t60}), "inputs": "{}"}
     data = xr.Dataset({"value": ("t60", [value], {"units": "1"})}, {"t60": ("t60", t60, {"units": "s"})}, attrs)
     Path(out_dir, "data").mkdir(parents=True)
@@ -84,14 +84,14 @@ def test_a_local_sweep_records_failures_resumes_and_never_returns_stale_points(p
     assert errors[0] == "t60=0.9, speech=talk failed: cell 4 (In [3]): AssertionError: too long" and len(errors) == 2
     np.testing.assert_array_equal(values(project).value, [np.nan, 110.3])
     assert "too long" in values(project).sweep_error.sel(t60=0.9).item()
-    assert "too long" in (project / "runs" / "quick" / "index.html").read_text()
+    assert "too long" in (project / "runs" / "quick" / "index.html").read_text("utf-8")
     assert addresses == {"127.0.0.1"}
 
     monkeypatch.setattr(cluster, "compute", pytest.fail)
     assert main(["sweep", "toy.ipynb", "-p", "t60", "0.3", *INPUTS]) == 0
     assert (pending("0.9,0.3,0.4"), pending(profile="paper")) == (2, 1)
     for name in ("talk/a/level.wav", "mine.py", "helper.py", "w.txt", "toy.ipynb"):
-        text = (project / name).read_text()
+        text = (project / name).read_text("utf-8")
         (project / name).write_text(text.replace("too long", "edited") if name == "toy.ipynb" else text + "\n")
         assert pending() == 1, name
         (project / name).write_text(text)
@@ -159,7 +159,7 @@ def test_a_cluster_without_a_shared_disk_survives_the_death_of_a_worker(project,
         worker = ["worker", "--nthreads", "1", "--no-nanny"]
         doomed = start("doomed", *worker, TRAP=str(tmp_path / "trapped"))
         wait_for(tmp_path / "scheduler.json")
-        address = json.loads((tmp_path / "scheduler.json").read_text())["address"]
+        address = json.loads((tmp_path / "scheduler.json").read_text("utf-8"))["address"]
         status = pool.submit(main, ["sweep", "toy.ipynb", "-p", "t60", "0.3,0.4", *INPUTS, "--scheduler", address])
         wait_for(tmp_path / "trapped")
         survivor = start("survivor", *worker)  # joins late, so the inputs must follow it
@@ -169,7 +169,7 @@ def test_a_cluster_without_a_shared_disk_survives_the_death_of_a_worker(project,
         assert survivor.poll() is None
 
     np.testing.assert_array_equal(values(project).value, [110.3, 110.4])
-    printed = [path.read_text() for path in project.glob("runs/quick/points/*.ipynb")]
+    printed = [path.read_text("utf-8") for path in project.glob("runs/quick/points/*.ipynb")]
     assert len(printed) == 2 and all("survivor" in text and "project" not in text for text in printed)
 
 

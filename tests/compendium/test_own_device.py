@@ -52,8 +52,8 @@ def test_a_shadowed_array_with_close_pairs_at_8_ms(tmp_path, monkeypatch, capsys
     assert (results.rms_db.sel(estimator="combined") < 5).all() and (results.rms_db < 8).all()
     assert results.causal.sel(estimator="my_psd(delay=4)") == 1
     assert "my_psd" in capsys.readouterr().out
-    assert r"my\_psd" in (tmp_path / "out/tables/comparison.tex").read_text()
+    assert r"my\_psd" in (tmp_path / "out/tables/comparison.tex").read_text("utf-8")
     assert (results.tuned_delta_stoi > results.control_delta_stoi.sel(control="no estimator")).all()
     assert (results.control_rms_db.sel(control="oracle") == 0).all()
-    assert "my_psd(delay=4)" in (tmp_path / "out/tables/sentences.csv").read_text()
+    assert "my_psd(delay=4)" in (tmp_path / "out/tables/sentences.csv").read_text("utf-8")
     assert (tmp_path / "out/figures/column_error.pdf").exists()

@@ -60,9 +60,9 @@ def test_a_table_passes_its_label_and_bold_cells_on(start):
     run = start()
     run.table(pd.DataFrame({"x": [1.0, 2.0]}), "leaderboard", "Two.", label="tab:mine", bold=[(1, "x")])
     run.finish()
-    latex = (run.dir / "tables" / "leaderboard.tex").read_text()
+    latex = (run.dir / "tables" / "leaderboard.tex").read_text("utf-8")
     assert r"\label{tab:mine}" in latex and r"\bfseries 2.00" in latex and r"\bfseries 1.00" not in latex
-    assert re.search(r"row1_col0 {\s+font-weight: bold", write_report(run.dir).read_text())
+    assert re.search(r"row1_col0 {\s+font-weight: bold", write_report(run.dir).read_text("utf-8"))
 
 
 def test_a_run_is_unfinished_until_its_last_line(start):
@@ -70,10 +70,10 @@ def test_a_run_is_unfinished_until_its_last_line(start):
     run.save(dataset())
     run.claims([claim("a")])
     assert records.read_record(run.dir, run.name).error == records.UNFINISHED
-    assert json.loads((run.dir / "claims.json").read_text()) == []
+    assert json.loads((run.dir / "claims.json").read_text("utf-8")) == []
     run.finish()
     assert records.read_record(run.dir, run.name).error is None
-    assert len(json.loads((run.dir / "claims.json").read_text())) == 1
+    assert len(json.loads((run.dir / "claims.json").read_text("utf-8"))) == 1
 
 
 def test_an_edited_value_is_flagged_in_banner_figure_and_record(start, capsys):
@@ -130,7 +130,7 @@ def test_tables_keep_text_as_text_and_mark_previews(start, profile):
     run = start(profile=profile)
     run.table(pd.DataFrame({"error β": [-1.5]}, pd.Index([HOSTILE], name="estimator")), "scores")
     row = pd.read_csv(run.dir / "tables" / "scores.csv").iloc[0]
-    latex = (run.dir / "tables" / "scores.tex").read_text()
+    latex = (run.dir / "tables" / "scores.tex").read_text("utf-8")
     assert (row["estimator"], row["error β"]) == (f"'{HOSTILE}", -1.5)
     assert r"=$<$script$>$\$a\_b\$ 5\% \& \textbackslash{}x$<$/script$>$ & $-$1.50 \\" in latex
     assert r"error $\beta$" in latex
@@ -159,7 +159,7 @@ def test_a_rerun_replaces_its_own_claims_only(start):
         run = start(name)
         run.claims([claim(each, "inconclusive" if claims == "a" else "reproduced") for each in claims])
         run.finish()
-    claims = json.loads((run.dir / "claims.json").read_text(), parse_constant=pytest.fail)
+    claims = json.loads((run.dir / "claims.json").read_text("utf-8"), parse_constant=pytest.fail)
     assert [(each["id"], each["verdict"]) for each in claims] == [("a", "inconclusive"), ("c", "reproduced")]
 
 
@@ -205,7 +205,7 @@ def test_run_all_leaves_no_dead_link_and_never_displaces_what_reproduce_made(sta
         start(seed=2).figure(Figure((2, 1)), "piece")
         assert records.read_record(folder, "01_toy").error
     assert sorted(results.load(file).seed for file in folder.rglob("*.nc")) == [0, 1]
-    links = re.findall(r'(?:href|src)="([^"#]+)', (folder / "index.html").read_text())
+    links = re.findall(r'(?:href|src)="([^"#]+)', (folder / "index.html").read_text("utf-8"))
     assert all((folder / link).is_file() for link in links)
 
 
@@ -217,7 +217,7 @@ def test_the_report_is_offline_ordered_and_escaped(start):
     run.table(pd.DataFrame({HOSTILE: [HOSTILE]}), "leaderboard", HOSTILE)
     run.audio(np.zeros(4000), 16000, HOSTILE)
     run.finish()
-    page = write_report(run.dir).read_text()
+    page = write_report(run.dir).read_text("utf-8")
     assert re.findall(r'<h2 id="(\w+)"', page) == ["verdicts", "figures", "leaderboard", "listening", "provenance"]
     assert "<script" not in page
     links = set(re.findall(r'(?:href|src)="([^"#]+)', page))

@@ -166,7 +166,7 @@ def test_any_table_comes_back(path, centimetres, marks, header, index):
     ids=lambda value: value[:30],
 )
 def test_what_is_ambiguous_or_implausible_is_named(path, text, message):
-    path.write_text(text)
+    path.write_text(text, "utf-8")
     with pytest.raises(ValueError, match=f"array.csv: .*{message}"):
         read_array(path, channels=2)
 

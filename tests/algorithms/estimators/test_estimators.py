@@ -182,7 +182,7 @@ def compiled_ratio(observed, diffuse, phase):
 
 
 def test_pair_cdr_equals_the_original_program(golden_dir):
-    with open(golden_dir / "cdr.csv") as file:
+    with open(golden_dir / "cdr.csv", encoding="utf-8") as file:
         rows = [{key: float(value) for key, value in row.items()} for row in csv.DictReader(file)]
     assert rows
     for row in rows:

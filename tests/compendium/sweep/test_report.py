@@ -25,7 +25,7 @@ def test_each_point_is_paired_with_the_first_and_a_users_text_stays_text(tmp_pat
     page = (tmp_path / "index.html").read_text("utf-8")
     assert "was higher with LRSV at array=&lt;b&gt;$_$ than with LRSV at array=ring" in page
     assert "it &lt;broke&gt;" in page and "<i>" not in page
-    assert (tmp_path / "sweep" / "means.tex").read_text().count(r"\bfseries") == 3
+    assert (tmp_path / "sweep" / "means.tex").read_text("utf-8").count(r"\bfseries") == 3
 
     write_report(tmp_path, "", {"array=ring": point(0)})
     assert "nothing to compare" in (tmp_path / "index.html").read_text("utf-8")
@@ -37,7 +37,7 @@ def test_another_index_is_kept_and_a_sweeps_does_not_keep_reproduce_out(tmp_path
     records.refuse_foreign_files(tmp_path, "01_toy")
     (tmp_path / "index.html").write_text("of reproduce")
     write_report(tmp_path, "second", {})
-    assert (tmp_path / "index.html").read_text() == "of reproduce"
+    assert (tmp_path / "index.html").read_text("utf-8") == "of reproduce"
     assert "second" in (tmp_path / "sweep.html").read_text("utf-8")
 
 

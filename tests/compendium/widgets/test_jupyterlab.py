@@ -52,8 +52,8 @@ def address(tmp_path):
         server = subprocess.Popen(command, env=environment, stdin=subprocess.DEVNULL, stdout=output, stderr=output)
     try:
         url, deadline = f"http://127.0.0.1:{port}/lab/tree/explore.ipynb", time.monotonic() + PATIENCE_S
-        while url not in log.read_text():
-            assert server.poll() is None and time.monotonic() < deadline, log.read_text()
+        while url not in log.read_text("utf-8"):
+            assert server.poll() is None and time.monotonic() < deadline, log.read_text("utf-8")
             time.sleep(0.1)
         yield f"{url}?token={token}"
     finally:
