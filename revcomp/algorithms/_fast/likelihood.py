@@ -48,8 +48,9 @@ def _guarded_step(
     low, high = where(rising, phi, low), where(rising, high, phi)
     target = phi + slope / curvature
     trusted = (curvature > 0.0) & (target >= low) & (target <= high * (1 + TOLERANCE))
-    middle = where(low < 0.0, 0.0, sqrt(low + least) * sqrt(high + least) - least)
-    target = maximum(minimum(where(trusted, target, middle), high), 0.0)
+    if any_lane(~trusted):
+        target = where(trusted, target, where(low < 0.0, 0.0, sqrt(low + least) * sqrt(high + least) - least))
+    target = maximum(minimum(target, high), 0.0)
     return target, low, high, maximum(target - phi, phi - target) > TOLERANCE * target
 
 
@@ -218,7 +219,8 @@ def _joint_sums(phi: Vector, s: Vectors, b: Real, noise: Real, k: int, u: Vector
         r1, r2, r3 = r1 + r, r2 + r * r, r3 + r * r * r
         c0, c1, c2, c3 = c0 + b[k, i] * u0, c1 + u0 * u0, c2 + u0 * u1, c3 + u1 * u1
         s2, s3 = s2 + s[i, i] * (r * r), s3 + s[i, i] * (r * r * r)
-        half = 0.5 * s[i, i]
+    for i in range(len(s)):
+        u0, u1, u2, half = u[i, 0], u[i, 1], u[i, 2], 0.5 * s[i, i]
         t0, t1, t2 = half * u0, half * u1, half * u2  # row i of the lower triangle times u_p
         for j in range(i):
             t0, t1, t2 = t0 + s[i, j] * u[j, 0], t1 + s[i, j] * u[j, 1], t2 + s[i, j] * u[j, 2]

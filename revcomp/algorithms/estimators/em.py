@@ -76,12 +76,13 @@ def em_estimated(
     phi_d, phi_x = _start(spectrum, model, forgetting_factor(model, beta, time_constant_s), epsilon_x, epsilon_d)
     basis = full_basis(model, loading)
     transform = basis.transform
-    for _ in range(iterations):
-        coherence = _learn(spectrum, transform, basis.steering, basis.noise, phi_d, phi_x)
-        basis = diagonalise(invertible(coherence), basis.noise[..., None] * np.eye(model.n_mics), basis.steering)
+    coherence = invertible(_learn(spectrum, transform, basis.steering, basis.noise, phi_d, phi_x))
+    for _ in range(iterations - 1):
+        basis = diagonalise(coherence, basis.noise[..., None] * np.eye(model.n_mics), basis.steering)
         transform = basis.transform @ transform
+        coherence = invertible(_learn(spectrum, transform, basis.steering, basis.noise, phi_d, phi_x))
     back = np.linalg.inv(transform)
-    learnt = back @ hermitian(back)
+    learnt = back @ coherence @ hermitian(back)
     scale = diagonal(learnt).sum(axis=1) * reciprocal(diagonal(model.coherence).sum(axis=1))
     scale = scale if rescale else np.ones(len(scale))
     phi_d *= (scale * separable(model))[:, None]

@@ -48,34 +48,32 @@ def evd(
 @inlined
 def _tridiagonalise(a: Vectors, v: Vectors, p: Vectors, couplings: Vectors) -> None:
     """Householder's reduction of the lower triangle `a`. It leaves the diagonal there, and |subdiagonal|² apart."""
-    size = len(a)
-    for c in range(size - 2):
+    for c in range(len(a) - 1, 1, -1):  # clear row c, and turn the rows above it
         norm = splat(0.0)
-        for i in range(c + 1, size):
-            v[i] = a[i, c]
+        for i in range(c):
+            v[i] = conj(a[c, i])
             norm += power(v[i])
-        couplings[c + 1] = norm
-        head = power(v[c + 1])
+        couplings[c] = norm
+        head = power(v[c - 1])
         cross = sqrt(head * norm)
-        v[c + 1] = where(head > 1e-100, v[c + 1] * (1.0 + cross / head), sqrt(norm))
+        v[c - 1] = where(head > 1e-100, v[c - 1] * (1.0 + cross / head), sqrt(norm))
         scale = where(norm > 1e-60, 1.0 / (norm + cross), 0.0)
-        for i in range(c + 1, size):
+        overlap = splat(0.0)  # half of vᴴ A v
+        for i in range(c):
             own = v[i]
-            row = real(a[i, i]) * own
-            for j in range(c + 1, i):
+            middle = row = 0.5 * real(a[i, i]) * own
+            for j in range(i):
                 row = add_product(row, a[i, j], v[j])
                 p[j] = add_product(p[j], conj(a[i, j]), own)
-            p[i] = row
-        overlap = splat(0.0)
-        for i in range(c + 1, size):
-            overlap += real(conj(v[i]) * p[i])
-        for i in range(c + 1, size):
+            p[i] = row + middle
+            overlap += real(conj(own) * row)
+        for i in range(c):
             own = v[i]
-            other = scale * (0.5 * scale * overlap * own - p[i])
-            p[i] = other
-            for j in range(c + 1, i + 1):
+            p[i] = other = scale * (scale * overlap * own - p[i])
+            for j in range(i):
                 a[i, j] = add_product(add_product(a[i, j], own, conj(p[j])), other, conj(v[j]))
-    couplings[size - 1] = power(a[size - 1, size - 2])
+            a[i, i] += 2.0 * real(own * conj(other))
+    couplings[1] = power(a[1, 0])
 
 
 @inlined
