@@ -1,4 +1,4 @@
-"""Array types, and the check that every multichannel signal passes on its way in."""
+"""Array types, the limit on their size, and the check that every multichannel signal passes on its way in."""
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -7,6 +7,13 @@ Real = NDArray[np.float64]
 Complex = NDArray[np.complex128]
 
 MAX_MICS = 256
+MAX_ARRAY_GB = 16.0  # 5 minutes of 32 microphones at 48 kHz have a spectrum of 14.8 GB
+
+
+def require_fit(what: str, size_bytes: float, limit_gb: float = MAX_ARRAY_GB) -> None:
+    """Refuse an array before it is made, rather than run out of memory while it is filled."""
+    if not size_bytes <= limit_gb * 1e9:
+        raise ValueError(f"{what} would take {size_bytes / 1e9:.3g} GB, and the limit is {limit_gb:g} GB")
 
 
 def as_signal(signal: ArrayLike) -> Real:

@@ -3,9 +3,10 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .arrays import Complex, Real
+from .arrays import MAX_MICS, Complex, Real, require_fit
 
 SPEED_OF_SOUND = 343.0  # m/s; ours, since the paper gives none
+MAX_MATRICES_GB = 1.0  # one for each frequency; a model and an estimator hold a dozen such stacks
 
 
 def as_positions(positions: ArrayLike) -> Real:
@@ -20,6 +21,8 @@ def circular_array(n_mics: int = 8, radius_m: float = 0.1) -> Real:
     """(mic, 3) positions on a horizontal circle, anticlockwise from the x axis. The default is the paper's array."""
     if n_mics < 1 or not radius_m > 0:
         raise ValueError(f"n_mics and radius_m must be positive, got {n_mics} and {radius_m}")
+    if n_mics > MAX_MICS:
+        raise ValueError(f"n_mics must be at most {MAX_MICS}, got {n_mics}")
     angle = 2 * np.pi * np.arange(n_mics) / n_mics
     return radius_m * np.stack([np.cos(angle), np.sin(angle), np.zeros(n_mics)], axis=1)
 
@@ -45,6 +48,8 @@ def plane_wave(positions: ArrayLike, freqs: Real, azimuth_deg: float, elevation_
 def diffuse_coherence(positions: ArrayLike, freqs: Real) -> Real:
     """(freq, mic, mic) coherence of a spherically diffuse field, Eq. (4), for positions (mic, 3) in metres."""
     points = as_positions(positions)
+    what = f"the coherence of {len(points)} microphones at {np.size(freqs)} frequencies"
+    require_fit(what, 8 * len(points) ** 2 * np.size(freqs), MAX_MATRICES_GB)
     return pair_coherence(np.linalg.norm(points[:, None] - points, axis=-1), freqs)
 
 
@@ -62,6 +67,8 @@ def psd_matrix(spectrum: Complex) -> Complex:
     """(freq, mic, mic) mean of y yᴴ over the frames of a spectrum (mic, freq, frame)."""
     if np.ndim(spectrum) != 3 or not np.size(spectrum):
         raise ValueError(f"spectrum must have the layout (mic, freq, frame), got shape {np.shape(spectrum)}")
+    mics, bins, _ = np.shape(spectrum)
+    require_fit(f"the PSD matrix of {mics} microphones in {bins} bins", 16 * mics**2 * bins, MAX_MATRICES_GB)
     return np.array([y @ y.conj().T for y in spectrum.swapaxes(0, 1)]) / spectrum.shape[2]
 
 

@@ -8,7 +8,11 @@ import scipy.fft
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 
-from .arrays import Complex, Real, as_signal
+from .arrays import Complex, Real, as_signal, require_fit
+
+MAX_FFT_SIZE = 2**20
+
+_BLOCK_FRAMES = 64  # transformed at a time, so that their transposition stays in the processor's cache
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,8 @@ class Stft:
             raise ValueError(f"hop must be at most half the window, got {self.hop} and {self.window} samples")
         if self.fft_size < self.window:
             raise ValueError(f"fft_size must be at least the window, got {self.fft_size} and {self.window} samples")
+        if self.fft_size > MAX_FFT_SIZE:
+            raise ValueError(f"fft_size must be at most {MAX_FFT_SIZE} samples, got {self.fft_size}")
 
     @classmethod
     def from_seconds(cls, rate: int = 16000, window_s: float = 0.032, hop_s: float | None = None) -> Self:
@@ -68,6 +74,10 @@ class Stft:
         """Number of frames that touch a signal of `length` samples."""
         return (length + self.window - 1) // self.hop
 
+    def spectrum_bytes(self, mics: int, length: float) -> float:
+        """The memory that the spectrum of `length` samples at so many microphones takes."""
+        return 16.0 * mics * (self.fft_size // 2 + 1) * (length + self.window) / self.hop
+
     def times(self, frames: int) -> Real:
         """(frame,) centre of each frame in seconds."""
         return ((np.arange(frames) + 1) * self.hop - self.window / 2) / self.rate
@@ -87,15 +97,17 @@ def stft(signal: ArrayLike, config: Stft = BRAUN_STFT) -> Complex:
     require_stft("config", config)
     channels = as_signal(signal)
     length = channels.shape[1]
+    what = f"the spectrum of {len(channels)} × {length} samples at a hop of {config.hop}"
+    require_fit(what, config.spectrum_bytes(len(channels), length))
     frames = config.frame_count(length)
     window = config.analysis_window
-    padded = np.pad(channels, ((0, 0), (config.window - config.hop, frames * config.hop - length)))
     spectrum = np.empty((len(channels), config.fft_size // 2 + 1, frames), np.complex128)
-    step = 64  # frames at a time, so that the transposition stays in the processor's cache
-    for samples, target in zip(padded, spectrum, strict=True):
-        segments = sliding_window_view(samples, config.window)[:: config.hop]
-        for n in range(0, frames, step):
-            target[:, n : n + step] = scipy.fft.rfft(segments[n : n + step] * window, config.fft_size).T
+    for samples, target in zip(channels, spectrum, strict=True):
+        padded = np.pad(samples, (config.window - config.hop, frames * config.hop - length))
+        segments = sliding_window_view(padded, config.window)[:: config.hop]
+        for n in range(0, frames, _BLOCK_FRAMES):
+            block = slice(n, n + _BLOCK_FRAMES)
+            target[:, block] = scipy.fft.rfft(segments[block] * window, config.fft_size).T
     return spectrum[0] if np.ndim(signal) == 1 else spectrum
 
 
@@ -112,11 +124,12 @@ def istft(spectrum: ArrayLike, config: Stft = BRAUN_STFT, *, length: int | None 
     available = frames * config.hop
     if length is not None and not (isinstance(length, int | np.integer) and 0 <= length <= available):
         raise ValueError(f"length must be an integer up to the {available} samples of {frames} frames, got {length}")
-    segments = scipy.fft.irfft(spectrum.swapaxes(-1, -2), config.fft_size)[..., : config.window]
-    segments *= config.synthesis_window
-    overlap = -(-config.window // config.hop)
+    window, overlap = config.synthesis_window, -(-config.window // config.hop)
     blocks = np.zeros((*leading, frames + overlap, config.hop))
-    for shift in range(overlap):
-        part = segments[..., shift * config.hop : (shift + 1) * config.hop]
-        blocks[..., shift : shift + frames, : part.shape[-1]] += part
+    for n in range(0, frames, _BLOCK_FRAMES):
+        segments = scipy.fft.irfft(spectrum[..., n : n + _BLOCK_FRAMES].swapaxes(-1, -2), config.fft_size)
+        segments = segments[..., : config.window] * window
+        for shift in range(overlap):
+            part = segments[..., shift * config.hop : (shift + 1) * config.hop]
+            blocks[..., n + shift : n + shift + part.shape[-2], : part.shape[-1]] += part
     return blocks.reshape(*leading, -1)[..., lead_in : available if length is None else lead_in + length]

@@ -9,7 +9,8 @@ import numpy as np
 import pyroomacoustics as pra
 from numpy.typing import ArrayLike
 
-from ..algorithms.arrays import Real
+from ..algorithms.arrays import MAX_MICS, Real
+from ..algorithms.checks import count, number
 from ..algorithms.field import SPEED_OF_SOUND, as_positions, circular_array
 from . import audio, corpus
 from .responses import Room, analyse_response, calibrated
@@ -43,6 +44,8 @@ def image_method(size: Sequence[float], t60: float, source: ArrayLike, positions
     """
     check_t60(size, t60)
     points = as_positions(positions)
+    number("rate", rate, 1000, 384000)
+    count("the number of microphones", len(points), 1, MAX_MICS)
     for what, places in (("the source", np.atleast_2d(source)), ("a microphone", points)):
         if (outside := ((places <= 0) | (places >= size)).any(axis=1)).any():
             raise ValueError(f"{what} at {places[outside][0].round(2)} m lies outside the room of {list(size)} m")

@@ -14,7 +14,7 @@ import scipy.signal
 from numpy.typing import ArrayLike
 
 from ..algorithms import field
-from ..algorithms.arrays import Complex, Real
+from ..algorithms.arrays import Complex, Real, require_fit
 from ..algorithms.estimators.temporal import onset_frames
 from ..algorithms.model import Model
 from ..algorithms.transform import BRAUN_STFT, Stft, stft
@@ -22,6 +22,7 @@ from .noise import impose_coherence, pink_noise
 from .responses import Room
 
 NoiseKind = Literal["pink", "diffuse"]
+MAX_SPECTRUM_GB = 4.0  # a scene with all its parts takes about five times as much
 _WITHOUT_NOISE = ("direct", "late", "reverberant", "oracle", "oracle_coherence", "local_drr_db")
 
 
@@ -250,6 +251,7 @@ def speech_scene(
             raise ValueError(f"noise must be 'pink', 'diffuse' or a recording, got {noise!r}")
     elif np.ndim(noise) != 2 or len(noise) != len(room.response):
         raise ValueError(f"noise must have the {len(room.response)} channels of {room.name}, got shape {noise.shape}")
+    _check_size(len(room.response), len(samples) / config.rate, config)
     return SpeechScene(float(rsnr_db), int(rng.integers(2**63)), config, room, samples, noise)
 
 
@@ -266,10 +268,17 @@ def stationary_scene(
     config: Stft = BRAUN_STFT,
 ) -> StationaryScene:
     """The artificial field of Sec. VIII-D at microphones `positions` (mic, 3). The source's azimuth is ours."""
+    points = field.as_positions(positions)
+    _check_size(len(points), duration_s, config)
     length = round(duration_s * config.rate)
     if length < config.fft_size:
         raise ValueError(f"duration_s must be at least {config.fft_size / config.rate:g}, got {duration_s}")
-    seed, points = int(rng.integers(2**63)), field.as_positions(positions)
+    seed = int(rng.integers(2**63))
     return StationaryScene(
         float(rsnr_db), seed, config, points, float(ddr_db), float(azimuth_deg), float(doa_offset_deg), length, swing_db
     )
+
+
+def _check_size(mics: int, duration_s: float, config: Stft) -> None:
+    what = f"the spectrum of a scene with {mics} microphones, duration_s = {duration_s:g} and a hop of {config.hop}"
+    require_fit(what, config.spectrum_bytes(mics, duration_s * config.rate), MAX_SPECTRUM_GB)

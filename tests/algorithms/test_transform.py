@@ -52,3 +52,10 @@ def test_bad_settings_are_named():
         revcomp.istft(np.zeros((513, 4)), length=99.0)
     with pytest.raises(ValueError, match=r"layout \(mic, freq, frame\)"):
         revcomp.psd_matrix(np.zeros((513, 4)))
+
+
+def test_what_would_exhaust_memory_is_refused():
+    with pytest.raises(ValueError, match=r"hop of 1 would take 65\.7 GB, and the limit is 16"):
+        revcomp.stft(np.zeros((8, 10**6)), Stft(hop=1))
+    with pytest.raises(ValueError, match="fft_size must be at most"):
+        Stft.from_seconds(16000, window_s=1e6)

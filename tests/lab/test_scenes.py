@@ -122,3 +122,20 @@ def test_looking_ahead_is_noticed(scene):
     assert probes.is_causal(scene, Method("psd_ls"))
     assert not probes.is_causal(scene, Method("ahead", function=ahead))
     assert not probes.is_causal(scene, Method("em_estimated"))
+
+
+@pytest.mark.parametrize("duration_s", [1e6, np.inf, np.nan])
+def test_a_scene_that_would_exhaust_memory_is_refused(duration_s):
+    with pytest.raises(ValueError, match=r"duration_s = .* the limit is 4 GB"):
+        stationary_scene(
+            revcomp.circular_array(), ddr_db=0, rsnr_db=0, duration_s=duration_s, rng=np.random.default_rng(0)
+        )
+
+
+def test_so_are_arrays_and_their_matrices():
+    with pytest.raises(ValueError, match="n_mics must be at most 256"):
+        revcomp.circular_array(10**10)
+    with pytest.raises(ValueError, match="the limit is 1 GB"):
+        revcomp.diffuse_coherence(np.zeros((10**4, 3)), np.arange(513.0))
+    with pytest.raises(ValueError, match="the limit is 1 GB"):
+        revcomp.psd_matrix(np.zeros((10**4, 9, 1), complex))

@@ -101,7 +101,7 @@ def _from_array(values: ArrayLike, rate: int, role: str) -> _Recording:
         signal = as_signal(values)
     except ValueError as error:
         raise ValueError(f"{role} {error}") from None
-    return _Recording(role, rate, len(signal), signal.shape[1], signal.__getitem__, lambda: signal.var(axis=1))
+    return _Recording(role, rate, *signal.shape, signal.__getitem__, lambda: np.array([*map(np.var, signal)]))
 
 
 def _from_file(path: PathLike) -> _Recording:
