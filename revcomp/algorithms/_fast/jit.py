@@ -20,8 +20,10 @@ def kernel(**options: Any) -> Callable[[Callable[..., Any]], Any]:
     A read-only installation with no writable home has none, and then compiles anew in each process.
     """
 
+    options["no_cfunc_wrapper"] = True  # no kernel is called from C, so this saves compiling
+
     def decorate(function: Callable[..., Any]) -> Any:
-        compiled: Any = numba.njit(no_cfunc_wrapper=True, **options)(function)  # no kernel is called from C
+        compiled: Any = numba.njit(**options)(function)
         with suppress(RuntimeError):  # "cannot cache function: no locator available"
             compiled._cache = _MachineCode(function)
         return compiled
