@@ -3,8 +3,6 @@
 import numpy as np
 from numpy.typing import NDArray
 from scipy.fft import irfft, next_fast_len, rfft
-from scipy.signal import find_peaks
-from scipy.signal.windows import tukey
 
 from ...algorithms.arrays import Real
 
@@ -30,11 +28,22 @@ def find_delay(reference: Real, degraded: Real, rate: int) -> int | None:
     if not correlation[best] > MIN_PEAK_TO_RMS * np.sqrt(np.mean(correlation**2)):
         return None
     first = max(best - round(REFLECTIONS_S * rate), 0)
-    peaks = first + find_peaks(correlation[first : best + 2], height=correlation[best] / 4, distance=rate / 1000)[0]
+    peaks = first + _peaks(correlation[first : best + 2], correlation[best] / 4, rate / 1000)
     zero = len(clean) - 1
     if np.any(np.abs(peaks - zero) <= TOLERANCE):
         return 0
     return int(min(peaks[correlation[peaks] >= correlation[best] / 2], default=best)) - zero
+
+
+def _peaks(values: Real, height: float, distance: float) -> NDArray[np.intp]:
+    """As `scipy.signal.find_peaks`, whose import would take longer than all the measures but PESQ."""
+    inner = values[1:-1]
+    found = 1 + np.flatnonzero((inner > values[:-2]) & (inner >= values[2:]) & (inner >= height))
+    kept: list[int] = []
+    for peak in found[np.argsort(-values[found])]:
+        if all(abs(peak - higher) >= distance for higher in kept):
+            kept.append(peak)
+    return np.array(kept, np.intp)
 
 
 def _excerpt_start(reference: Real, length: int, rate: int) -> int:
@@ -62,5 +71,7 @@ def _faded(signal: Real, rate: int) -> NDArray[np.float32]:
     Without a fade of 10 ms, two abrupt ends would correlate with each other.
     """
     signal = signal - signal.mean()
-    signal *= tukey(len(signal), 0.02 * rate / len(signal))
+    fade = np.sin(np.linspace(0, np.pi / 2, min(rate // 100, len(signal) // 2), endpoint=False)) ** 2
+    signal[: len(fade)] *= fade
+    signal[::-1][: len(fade)] *= fade
     return (signal / (np.abs(signal).max() or 1)).astype(np.float32)

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import scipy.signal
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.signal import fftconvolve
@@ -84,3 +85,10 @@ def test_a_narrow_band_reference_sets_the_band():
 def test_bad_arguments_are_named(signal, options, message):
     with pytest.raises(ValueError, match=message):
         revcomp.score(signal, RATE, **options)
+
+
+@pytest.mark.parametrize("distance", [1, 11.025, 16])
+def test_the_alignments_peaks_are_scipys(distance):
+    values = np.random.default_rng(0).random(1600)
+    expected = scipy.signal.find_peaks(values, height=0.7, distance=distance)[0]
+    assert sorted(alignment._peaks(values, 0.7, distance)) == list(expected)
