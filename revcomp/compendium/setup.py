@@ -100,6 +100,7 @@ class Setup(BaseModel):
     snr_db: Decibels | None = None
     long_minutes: float | None = Field(None, gt=0, le=120)
     length_s: Several[Annotated[float, Field(ge=0.5, le=400)]] | None = None
+    rate_hz: Several[Annotated[int, Field(ge=8000, le=192000)]] | None = None
     max_suppression_db: float | None = Field(None, ge=0)
     recording: Text | None = None
     compare: Several[Text] | None = None
