@@ -19,7 +19,7 @@ from .notebooks import Notebook
 from .records import Record
 
 LEADERBOARD_NOTEBOOK = "10_your_own"
-LONGEST_FIRST = ("06_ml_bench", "08_combined_estimator", "10_your_own", "03_measured_rirs", "09_blind_shootout")
+LONGEST_FIRST = ("06", "09", "08", "03", "05", "10", "04")  # in the quick profile; the others fill the gaps
 _SHARED_FILES = threading.Lock()  # the report and claims.json, which are built from the records of all notebooks
 
 
@@ -77,7 +77,7 @@ def run_all(
     """
     cores = min(filter(None, [cores, cpu_count(), *(job.values.get("jobs") for job in jobs)]))
     lanes = min(cores, len(jobs)) if jobs[0].values["profile"] == "quick" else 1
-    rank = {name: place for place, name in enumerate(LONGEST_FIRST)} if lanes > 1 else {}
+    rank = {number: place for place, number in enumerate(LONGEST_FIRST)} if lanes > 1 else {}
     stop, running = threading.Event(), {}
 
     def attend(job: Job) -> Record:
@@ -95,7 +95,7 @@ def run_all(
 
     pool = ThreadPoolExecutor(lanes)
     try:
-        queue = sorted(jobs, key=lambda job: rank.get(job.notebook.name, len(rank)))
+        queue = sorted(jobs, key=lambda job: rank.get(job.notebook.name[:2], len(rank)))
         futures = {job.notebook.name: pool.submit(attend, job) for job in queue}
         while (state := wait(futures.values(), timeout=0.5)).not_done:  # on Windows, Ctrl-C ends no endless wait
             for future in state.done:
