@@ -101,7 +101,10 @@ def _from_array(values: ArrayLike, rate: int, role: str) -> _Recording:
         signal = as_signal(values)
     except ValueError as error:
         raise ValueError(f"{role} {error}") from None
-    return _Recording(role, rate, *signal.shape, signal.__getitem__, lambda: np.array([*map(np.var, signal)]))
+    channels, samples = signal.shape
+    return _Recording(
+        role, rate, channels, samples, signal.__getitem__, lambda: np.array([row.var() for row in signal])
+    )
 
 
 def _from_file(path: PathLike) -> _Recording:
