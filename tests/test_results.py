@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from revcomp.compendium import results
+from revcomp.compendium import leaderboard, results
 from revcomp.compendium.study import PAPERS_ELEVEN
 
 ROOT = Path(__file__).parents[1]
@@ -46,8 +46,12 @@ def test_ml_bench():
 def test_combined():
     errors = dataset("08").rms_db.sel(target="instantaneous").mean(["condition", "trial"])
     ours = errors.sel(version="as in the paper", estimator="combined")
-    rival = errors.sel(version="tuned", estimator=PAPERS_ELEVEN).min()
-    assert f"{ours:.1f} dB, against {rival:.1f} dB" in README
+    rivals = errors.sel(version="tuned", estimator=PAPERS_ELEVEN)
+    assert f"{ours:.1f} dB, against {rivals.min():.1f} dB for the best of the eleven, tuned CDR" in README
+    assert rivals.idxmin() == "cdr"
+    gains = leaderboard.numbers(leaderboard.entries(dataset("10"))).delta_pesq
+    combined, cdr, none = gains[["combined", "cdr+tuned", "no estimator"]]
+    assert f"PESQ rises by {combined:.2f} against {cdr:.2f}, and by {none:.2f} with no estimator" in README
 
 
 def test_enhance():
