@@ -1,6 +1,6 @@
-"""What training any of the package's networks takes: its layers in PyTorch, the loss, and the loop."""
+"""What training any of the package's networks takes: its examples, its layers in PyTorch, the loss, and the loop."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -9,9 +9,37 @@ from rich.progress import track
 from torch import Tensor
 from torch.nn.functional import avg_pool1d, conv2d, pad
 
-from revcomp.algorithms.blind.network import BINS
+from revcomp.algorithms.blind.learnt import OUTPUTS
+from revcomp.algorithms.blind.network import BINS, network
 
 FREQS = np.arange(BINS) * 8000 / BINS
+
+Example = tuple[np.ndarray, np.ndarray]
+
+
+def as_example(features: np.ndarray, candidates: list[np.ndarray], target: np.ndarray) -> Example:
+    """The features (frame, BINS, feature), and the real and imaginary parts (8, frame, BINS) of the four spectra."""
+    # Early reflections add to the direct sound by a factor that nothing can tell, so the target takes the beam's level.
+    strong = np.abs(target) > np.quantile(np.abs(target), 0.97)
+    target = target * np.median(np.abs(candidates[0][strong] / target[strong]))
+    spectra = np.array([*candidates, target]) / np.sqrt(np.mean(np.abs(target) ** 2))
+    spectra = np.pad(spectra, ((0, 0), (0, BINS - len(target)), (0, 0)))
+    parts = np.stack([spectra.real, spectra.imag], axis=1).reshape(8, BINS, -1).transpose(0, 2, 1)
+    return features.astype(np.float16), parts.astype(np.float16, order="C")
+
+
+def filter_batch(
+    examples: list[Example], size: int, length: int, layers: "Layers", rng: np.random.Generator
+) -> tuple[Tensor, Tensor]:
+    """The output of `learnt.corrected` and its target, (scene, 2, frame, BINS), for random stretches of frames."""
+    features, spectra = torch.zeros(size, length, *examples[0][0].shape[1:]), torch.zeros(size, 8, length, BINS)
+    for row, index in enumerate(rng.integers(len(examples), size=size)):
+        inputs, parts = map(torch.from_numpy, examples[index])
+        frames = (rng.integers(max(len(inputs) - length, 0) + 1) + torch.arange(length)) % len(inputs)
+        features[row], spectra[row] = inputs[frames], parts[:, frames]
+    logit, summed, removed = network(features, OUTPUTS, layers).permute(3, 0, 1, 2).contiguous()[:, :, None]
+    mixed = spectra[:, :2] + 1.5 * summed.tanh() * spectra[:, 2:4] + 1.5 * removed.tanh() * spectra[:, 4:6]
+    return (logit + 2 * features[:, None, ..., 11]).sigmoid() * mixed, spectra[:, 6:]
 
 
 class Layers:
@@ -43,6 +71,13 @@ class Layers:
             y = y.permute(0, 2, 3, 1)
         y = y + self.biases[name]
         return y.relu_() if relu else y
+
+    def load(self, stored: Mapping[str, np.ndarray]) -> None:
+        """The reverse of `save`."""
+        for name in (name for name in stored if not name.endswith(".bias")):
+            self.taps[name] = len(stored[name])
+            self.weights[name] = torch.tensor(stored[name]).permute(2, 0, 1).flatten(1).contiguous().requires_grad_()
+            self.biases[name] = torch.tensor(stored[f"{name}.bias"], requires_grad=True)
 
     def save(self, path: Path) -> None:
         """Rounded to eight significant bits, and laid out as `network.evaluate` reads them."""
@@ -102,8 +137,10 @@ def _envelope_error(envelope: Tensor, wanted: Tensor) -> Tensor:
     return (speech * (1 - correlation)).mean()
 
 
-def fit(layers: Layers, batch_losses: Callable[[], dict[str, Tensor]], steps: int) -> None:
+def fit(layers: Layers, batch_losses: Callable[[], dict[str, Tensor]], steps: int, seed: int) -> None:
     """Muon for the weights and Adam for the biases, at a rate that falls to zero over the last two thirds."""
+    torch.manual_seed(seed)
+    torch.set_flush_denormal(True)
     batch_losses()  # makes the weights
     momenta = {name: torch.zeros_like(weight) for name, weight in layers.weights.items()}
     adam = torch.optim.Adam(layers.biases.values())

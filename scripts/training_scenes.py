@@ -35,14 +35,17 @@ class TrainingScene:
     t60: float
 
 
-def draw_scene(rng: Random, *, held_out: bool = False, seconds: float | None = None) -> TrainingScene:
-    """One in nine is dry, and of those half are clean."""
+def draw_scene(
+    rng: Random, *, held_out: bool = False, seconds: float | None = None, pause: slice = slice(0)
+) -> TrainingScene:
+    """One in nine is dry, and of those half are clean. Nobody speaks during the samples of the `pause`."""
     dry = rng.random() < 0.11
     length = round(RATE * (seconds or rng.uniform(*((1.0, 6.0) if dry or rng.random() < 0.1 else (4.0, 9.0)))))
     room = _Room(rng, 1 if dry and rng.random() < 0.8 else rng.choice([1, 1, 1, 2, 2, 2, 3, 4, 6, 8, 8, 8]), dry)
     signal, direct = np.zeros((len(room.mics), length)), np.zeros(length)
     turn = np.arange(length) < (rng.uniform(0.3, 0.7) if rng.random() < 0.1 else 1) * length
     for active in (turn, ~turn):
+        active[pause] = False
         if active.any():
             speech, (response, first) = _speech(rng, length, held_out) * active, room.response()
             scale = 10 ** rng.uniform(-0.2, 0.2) / np.linalg.norm(response[0])

@@ -84,7 +84,10 @@ def suppress(observation: Observation, dereverberated: Spectra, field: SoundFiel
     if not settings.post_filter:
         return beam.output
     gain = wiener_gain(beam, observation.config, settings)
-    return learnt_filter(beam, gain) if settings.learnt else beam.output * gain
+    if not settings.learnt:
+        return beam.output * gain
+    output = learnt_filter(beam, gain, ~observation.muted)
+    return output + settings.beam_share / beam.mics * (beam.output - output)
 
 
 def late_level(observation: Observation, power: Power) -> Power:

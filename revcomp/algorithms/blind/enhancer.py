@@ -13,7 +13,7 @@ from .chain import find_field, suppress
 from .channels import Layout, Track, find_tracks
 from .filters import Filtered, auto, choose_method
 from .findings import Findings, speech_gain
-from .mixer import gates
+from .mixer import gates, keep_places
 from .observation import Observation
 from .offset import remove_offset
 from .settings import DEFAULTS, Settings
@@ -41,8 +41,8 @@ def enhance(
     ----------
     signal : (mic, sample) or (sample,), 1 to 32 microphones and at least 0.25 s
     fs : sampling rate, 8000 to 192000 Hz
-    method : "auto"; "classic", which is "auto" without its learnt stage; "ml_bench"; or a name in `ESTIMATORS`, for the
-        Wiener filter of Braun et al. with that estimator
+    method : "auto"; "classic", which is "auto" without its learnt stage; "stream", as `Stream` does it; "ml_bench";
+        or a name in `ESTIMATORS`, for the Wiener filter of Braun et al. with that estimator
     max_suppression_db : the input is mixed back in this far down; 0 returns the first microphone as it is
     positions : (mic, 3) in metres, if known
     keep_channels : return (mic, sample), with each talker's levels and delays between the channels as they were
@@ -134,6 +134,8 @@ class Enhancer:
         self._method, self._min_mics = choose_method(method, self._overlap)
         if n_mics < self._min_mics:
             raise ValueError(f"method {method} needs {self._min_mics} channels, got {n_mics}; auto works with one")
+        if method == "stream" and (n_mics > 16 or rate > 48000):
+            raise ValueError(f"method stream takes up to 16 channels and 48000 Hz, got {n_mics} and {rate:g} Hz")
         self._positions = None if positions is None else as_positions(positions)
         if self._positions is not None and len(self._positions) != n_mics:
             raise ValueError(f"positions are given for {len(self._positions)} microphones, but there are {n_mics}")
@@ -188,6 +190,8 @@ class Enhancer:
             speech[track.inverted] *= -1
             reference = (centred if self._max_suppression_db else block)[track.channels]
             pair[:, track.channels] = self._levelled(reference, speech, observation)
+        if linked := [mic for track in tracks if track.hears for mic in track.channels]:
+            pair[1, linked] = keep_places(pair[0, linked], pair[1, linked], self.rate)
         self.findings.add_block(remarks)
         return pair
 

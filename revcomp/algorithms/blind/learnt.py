@@ -4,25 +4,30 @@ Besides the gain it sets two weights, which can put back some of what the beamfo
 on the level of the recording. `scripts/train_enhance.py` makes the weights.
 """
 
+from dataclasses import replace
 from functools import cache
 from importlib.resources import files
-from importlib.resources.abc import Traversable
 
 import numpy as np
 
 from .beamformer import Beam
 from .network import BINS, evaluate
-from .spectra import TINY, Power, Spectra, across_bins
+from .spectra import TINY, Mask, Power, Spectra, across_bins
 
-WEIGHTS = files(__package__) / "learnt.npz"
+WEIGHTS = str(files(__package__) / "learnt.npz")
 FEATURES, OUTPUTS = 14, 3
 RANGE = 1e-4  # of a bin's mean power: less counts as nothing
-TOP_BINS = 64  # the bins above the network's follow these
+TOP_BINS = 64  # the bins above the network's are lowered as much as these
 
 
-def learnt_filter(beam: Beam, gain: Power) -> Spectra:
-    """(freq, frame) output for a beam and its Wiener `gain`."""
-    return corrected(beam, gain, evaluate(features(beam, gain), OUTPUTS, load_weights(WEIGHTS)))
+def learnt_filter(beam: Beam, gain: Power, heard: Mask) -> Spectra:
+    """(freq, frame) output for a beam and its Wiener `gain`. The network sees only the frames that are `heard`."""
+    if heard.all():
+        return corrected(beam, gain, evaluate(features(beam, gain), OUTPUTS, load_weights(WEIGHTS)))
+    output = beam.output * gain
+    rest = replace(beam, **{name: part[:, heard] for name, part in vars(beam).items() if name != "mics"})
+    output[:, heard] = learnt_filter(rest, gain[:, heard], heard[heard])
+    return output
 
 
 def corrected(beam: Beam, gain: Power, answer: Power) -> Spectra:
@@ -34,7 +39,7 @@ def corrected(beam: Beam, gain: Power, answer: Power) -> Spectra:
     output[:bins] = learnt * (parts[0] + 1.5 * np.tanh(summed) * parts[1] + 1.5 * np.tanh(removed) * parts[2])
     weight = beam.power[bins - TOP_BINS : bins]
     correction = (weight * learnt[-TOP_BINS:]).sum(axis=0) / (weight * gain[bins - TOP_BINS : bins]).sum(axis=0)
-    output[bins:] *= np.minimum(correction, 1 / gain[bins:])
+    output[bins:] *= np.minimum(correction, 1)
     return output
 
 
@@ -69,6 +74,6 @@ def features(beam: Beam, gain: Power, mean: Power | None = None) -> Power:
 
 
 @cache
-def load_weights(file: Traversable) -> dict[str, Power]:
-    with np.load(str(file)) as stored:
+def load_weights(file: str) -> dict[str, Power]:
+    with np.load(file) as stored:
         return {name: values.astype(np.float32) for name, values in stored.items()}

@@ -6,9 +6,10 @@ import numpy as np
 from scipy.ndimage import maximum_filter1d, uniform_filter1d
 
 from ..arrays import Real
+from ..transform import istft, stft
 from .channels import Track
 from .levels import SYLLABLE, WORD
-from .spectra import HOP_S, transform_for
+from .spectra import HOP_S, transform_for, transform_for
 
 
 def gates(tracks: list[Track], length: int, rate: int) -> Iterator[Real | float]:
@@ -38,3 +39,14 @@ def _own_sound_db(track: Track, tracks: list[Track]) -> Real:
             tail = np.maximum.accumulate(other.level.slow + fall) - fall
             ceiling = np.maximum(ceiling, tail + bleed + margin)
     return level.slow - ceiling
+
+
+def keep_places(before: Real, after: Real, rate: int) -> Real:
+    """Channels (mic, sample) that were cleaned apart, with the ratios of their levels put back in every bin.
+
+    Tracks that hear each other may be one stereo image, in which a talker must not wander.
+    """
+    config = transform_for(rate)
+    levels, spectra = np.abs(stft(before, config)), stft(after, config)
+    gain = np.linalg.norm(spectra, axis=0) / np.maximum(np.linalg.norm(levels, axis=0), np.finfo(float).tiny ** 0.5)
+    return istft(gain * levels * np.sign(spectra), config, length=before.shape[1])

@@ -45,7 +45,7 @@ def find_talkers(spectra: Spectra, power: Power, onsets: Power, config: Stft, se
     _phase_transform(spectra, onsets, phases)
     starts = np.arange(0, frames, round(settings.segment_s / config.hop_s))
     cross = np.stack([np.vecdot(part[:, :1], part) for part in np.split(phases, starts[1:], axis=2)], axis=2)
-    proposals = peak_delays(np.concatenate([cross, cross.sum(axis=2, keepdims=True)], axis=2), config, settings).T
+    proposals = _peak_delays(np.concatenate([cross, cross.sum(axis=2, keepdims=True)], axis=2), config, settings).T
     fit = _fit(phases, np.stack([delay_steering(delays, freqs) for delays in proposals], axis=1).astype(np.complex64))
     places = _distinct_places(fit, round(settings.turn_s / config.hop_s), settings)
     used, active = np.unique(_best_path(fit[places], settings.switch_cost), return_inverse=True)
@@ -74,12 +74,18 @@ def _phase_transform(spectra: Spectra, weights: Power, phases: Spectra) -> None:
                     phases[k, m, n] = complex(real * scale, imag * scale)
 
 
-def peak_delays(cross: Complex | Spectra, config: Stft, settings: Settings) -> Real:
+def _peak_delays(cross: Complex | Spectra, config: Stft, settings: Settings) -> Real:
     """Lags in seconds at which the cross-spectra (freq, ...) correlate best: GCC-PHAT (Knapp and Carter, 1976)."""
+    lags_s, correlation = cross_correlation(cross, config, settings)
+    return lags_s[correlation.argmax(axis=-1)]
+
+
+def cross_correlation(cross: Complex | Spectra, config: Stft, settings: Settings) -> tuple[Real, Real]:
+    """The lags (lag,) in seconds that an array can have, and the correlation (..., lag) at each."""
     size = scipy.fft.next_fast_len(round(1 / (config.freqs[1] * DELAY_STEP_S)), real=True)
     step = 1 / (config.freqs[1] * size)
     lags = scipy.fft.ifftshift(np.arange(-round(settings.max_delay_s / step), round(settings.max_delay_s / step) + 1))
-    return lags[scipy.fft.irfft(np.moveaxis(cross, 0, -1), size)[..., lags].argmax(axis=-1)] * step
+    return lags * step, scipy.fft.irfft(np.moveaxis(cross, 0, -1), size)[..., lags]
 
 
 def _fit(phases: Spectra, steering: Spectra) -> Real:
@@ -140,7 +146,7 @@ def _refine(matrix: Complex, delays: Real, config: Stft, settings: Settings) -> 
     delays = delays.copy()
     for mic in 2 * [*range(len(delays))]:
         beam = np.sum(others[:, mic] * delay_steering(delays, config.freqs[: len(matrix)]), axis=1)
-        delays[mic] = peak_delays(beam, config, settings)
+        delays[mic] = _peak_delays(beam, config, settings)
     return delays - delays[0]
 
 

@@ -32,10 +32,14 @@ def predict_reverberation(spectra: Spectra, past: Spectra, variance: Power, taps
     return predicted
 
 
-def prediction_filter(moments: Spectra, mics: int, loading: float = LOADING) -> Spectra:
-    """(order, mic) conjugate of G, from the upper triangle of the weighted moments of p and then y in one bin."""
+def prediction_filter(moments: Spectra, mics: int, ridge: Power | float = TINY) -> Spectra:
+    """(order, mic) conjugate of G, from the upper triangle of the weighted moments of p and then y in one bin.
+
+    `ridge` (order,) is the inverse of the variance that the weights are expected to have.
+    """
     covariance = moments[:-mics, :-mics].copy(order="F")
-    _load(covariance, loading)
+    diagonal = covariance.ravel("F")[:: len(covariance) + 1]
+    diagonal += LOADING * diagonal + ridge
     _, weights, failed = lapack.cposv(covariance, moments[:-mics, -mics:], overwrite_a=True)
     return np.zeros_like(weights) if failed else weights
 
@@ -53,9 +57,3 @@ def _stack(present: Spectra, past: Spectra, scale: Power, stack: Spectra) -> Non
                 stack[tap * mics + m, n] = 0
             for n in range(len(row)):
                 row[n] = complex(values[n].real * factors[n], values[n].imag * factors[n])
-
-
-@kernel()
-def _load(moments: Spectra, loading: float) -> None:
-    for i in range(len(moments)):
-        moments[i, i] = moments[i, i].real * (1 + loading) + TINY

@@ -49,7 +49,14 @@ def module_digest(file: Path) -> str:
 
     if file.name == "__init__.py":  # through a package, any module can be reached
         return digest_of(*SCIENCE)
-    return source_digest(file, lambda path: _files().get(path.relative_to(PACKAGE).as_posix()) or path.read_bytes())
+    return source_digest(file, _source_and_weights)
+
+
+def _source_and_weights(module: Path) -> bytes:
+    """A module's text, and a hash of the weights that are stored under its name."""
+    name = module.relative_to(PACKAGE).with_suffix("").as_posix()
+    text, weights = _files().get(f"{name}.py") or module.read_bytes(), _files().get(f"{name}.npz")
+    return text + hashlib.sha256(weights).hexdigest().encode() if weights else text
 
 
 @cache

@@ -93,10 +93,10 @@ def test_other_rates(rate):
 
 
 def test_the_top_of_a_wide_band_is_kept_and_dereverberated():
-    """Played three times as fast, the scene fills a band of 24 kHz."""
+    """Played three times as fast, the scene fills a band of 24 kHz, though not with a voice."""
     signal, direct = scene(seconds=6).signal, scene(seconds=6).direct[0]
     above_10_khz = scipy.signal.butter(8, 10000, "high", fs=48000, output="sos")
-    before, after, direct = scipy.signal.sosfilt(above_10_khz, [signal[0], enhance(signal, 48000), direct])
+    before, after, direct = scipy.signal.sosfilt(above_10_khz, [signal[0], enhance(signal, 48000, "classic"), direct])
     assert after.std() > 0.3 * direct.std()
     assert np.corrcoef(after, direct)[0, 1] > np.corrcoef(before, direct)[0, 1] + 0.1
 

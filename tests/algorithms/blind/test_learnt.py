@@ -1,7 +1,11 @@
 """The learnt post-filter: its arithmetic, its training, and what it adds to the Wiener gain."""
 
+import os
+import re
+
 import numpy as np
 import pytest
+import scipy.signal
 from numpy.testing import assert_allclose
 
 import revcomp
@@ -32,7 +36,7 @@ def test_the_network_equals_its_literal_form(frames):
 
 
 def test_the_weights_are_small():
-    assert len(learnt.WEIGHTS.read_bytes()) < 300_000
+    assert os.path.getsize(learnt.WEIGHTS) < 300_000
 
 
 def test_training_lowers_the_loss_and_numpy_reads_what_it_saves(data_dir, tmp_path, monkeypatch, capsys):
@@ -43,9 +47,10 @@ def test_training_lowers_the_loss_and_numpy_reads_what_it_saves(data_dir, tmp_pa
     monkeypatch.setattr(train_enhance, "BATCH", 1)
     features, spectra = train_enhance.example(0, 0)
     layers = train_enhance.Layers()
-    train_enhance.train([(features[:112], spectra[:, :112])], 12, 0, layers)
-    spectral = [float(line.split()[2].rstrip(",")) for line in capsys.readouterr().out.splitlines() if "{" in line]
-    assert spectral[-1] < 0.97 * spectral[0]
+    train_enhance.train([(features[:112], spectra[:, :112])], 25, 0, layers)
+    torch.set_flush_denormal(False)
+    losses = [sum(map(float, re.findall(r": ([\d.]+)", line))) for line in capsys.readouterr().out.splitlines()]
+    assert losses[24] < 0.98 * losses[0]
     layers.save(tmp_path / "weights.npz")
     weights = {name: values.astype(np.float32) for name, values in np.load(tmp_path / "weights.npz").items()}
     features = features[:50].astype(np.float32)
@@ -74,3 +79,16 @@ def test_dry_speech_comes_back_nearly_as_it_was(seconds):
     for voice in corpus.embedded_speech():
         speech = voice.signal[RATE // 2 :][: seconds * RATE]
         assert (revcomp.enhance(speech, RATE) - speech).std() < 0.1 * speech.std()
+
+
+def test_what_lies_above_the_network_is_kept_and_cleaned():
+    """The voice's octave from 4 kHz up is repeated 8 kHz higher."""
+
+    def above(hertz, sound):
+        return scipy.signal.sosfilt(scipy.signal.butter(8, hertz, "high", fs=48000, output="sos"), sound)
+
+    sounds = resample(np.vstack([scene(1).signal, scene(1).direct]), RATE, 48000)
+    signal, direct = sounds + above(10000, above(4000, sounds) * np.cos(np.pi / 3 * np.arange(sounds.shape[1])))
+    before, after, direct = above(10000, [signal, revcomp.enhance(signal, 48000), direct])
+    assert after.std() > 0.7 * direct.std()
+    assert np.corrcoef(after, direct)[0, 1] > np.corrcoef(before, direct)[0, 1] + 0.05
