@@ -4,6 +4,7 @@ from .algorithms.estimators import ESTIMATORS, estimate, estimate_joint
 from .algorithms.field import circular_array, diffuse_coherence, plane_wave, psd_matrix
 from .algorithms.ml_bench import MlBench, ml_bench
 from .algorithms.model import Model
+from .algorithms.streaming import Stream
 from .algorithms.transform import Stft, istft, stft
 from .algorithms.wiener import mwf, mwf_components
 from .lab.measures.scoring import score
@@ -16,6 +17,7 @@ __all__ = [
     "Model",
     "Settings",
     "Stft",
+    "Stream",
     "circular_array",
     "compensate_bias",
     "diffuse_coherence",

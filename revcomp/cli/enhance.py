@@ -46,8 +46,8 @@ def enhance(
     channels
         The channels to use, such as 1,2,3,4, counted from 0 and with the reference first. By default, all.
     method
-        auto; classic, which has no learnt stage; ml_bench; or an estimator's name, such as blocking_ls, for the
-        Wiener filter of Braun et al.
+        auto; classic, which has no learnt stage; stream, the live method; ml_bench; or an estimator's name, such as
+        blocking_ls, for the Wiener filter of Braun et al.
     array
         A table of microphone positions, if you have one.
     max_suppression

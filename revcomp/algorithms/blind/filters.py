@@ -10,6 +10,7 @@ from ..arrays import Real
 from ..checks import suggestion
 from ..estimators import ESTIMATORS, INFO, estimate
 from ..field import decay_per_hop
+from ..framing import FrameByFrame
 from ..ml_bench import MlBench
 from ..model import Model
 from ..wiener import mwf
@@ -49,13 +50,17 @@ BlockFilter = Callable[[Observation, bool], Filtered]  # the flag: this block co
 
 def choose_method(name: str, overlap: int) -> tuple[BlockFilter, int]:
     """The method of that name for blocks that share `overlap` samples, and the number of microphones it needs."""
-    names = ["auto", "classic", "ml_bench", *ESTIMATORS]
+    names = ["auto", "classic", "stream", "ml_bench", *ESTIMATORS]
     if name not in names:
         raise ValueError(f"there is no method {name!r}{suggestion(str(name), names)}")
     if name in ("auto", "classic"):
         return lambda observation, _: auto(observation), 1
     if name == "ml_bench":
-        return _ContinuedMlBench(overlap), 2
+        return _Continued(MlBench, overlap), 2
+    if name == "stream":
+        from ..streaming import Stream  # which is built on this package
+
+        return _Continued(Stream, overlap), 1
     return lambda observation, _: wiener_filter(name, observation), INFO[name].min_mics if name in INFO else 1
 
 
@@ -90,19 +95,19 @@ def wiener_filter(estimator: str, observation: Observation) -> Filtered:
     return Filtered(observation.synthesise(output), observation.spectra)
 
 
-class _ContinuedMlBench:
-    """ML-BENCH needs seconds to converge, so one stream runs on through the blocks while they share their channels."""
+class _Continued:
+    """A live method needs seconds to converge, so one stream runs on through the blocks while they share channels."""
 
-    def __init__(self, overlap: int) -> None:
-        self._overlap = overlap
-        self._last: tuple[MlBench, Real] | None = None  # the stream, and what it has given of the overlap
+    def __init__(self, method: Callable[[int, int], FrameByFrame], overlap: int) -> None:
+        self._method, self._overlap = method, overlap
+        self._last: tuple[FrameByFrame, Real] | None = None  # the stream, and what it has given of the overlap
 
     def __call__(self, observation: Observation, continues: bool) -> Filtered:
         signal = observation.signal.astype(np.float64) * observation.peak
         if continues and self._last:
             (stream, given), signal = self._last, signal[:, self._overlap :]
         else:
-            stream, given = MlBench(len(signal), observation.config.rate), np.zeros(0)
+            stream, given = self._method(len(signal), observation.config.rate), np.zeros(0)
         given = np.concatenate([given, stream.process(signal)])
         self._last = stream, given[observation.signal.shape[1] - self._overlap :]
         return Filtered(np.concatenate([given, copy.deepcopy(stream).flush()]), observation.spectra)

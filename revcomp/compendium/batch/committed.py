@@ -28,6 +28,7 @@ DEFAULTS: dict[str, dict[str, Any]] = {
     "08_combined_estimator": {"rsnr_db": 15},
     "09_blind_shootout": {"rsnr_db": 20, "max_suppression_db": 40, "trials": 1},
     "10_your_own": {"rsnr_db": 15, "robustness": True, "tune_own": True},
+    "13_streaming": {"rsnr_db": 20},
 }
 
 # Lowest and highest values, where a notebook can take less than `Setup` allows.
@@ -37,6 +38,7 @@ LIMITS: dict[str, dict[str, tuple[float, float]]] = {
     "08_combined_estimator": {"duration_s": (1, 60)},
     "10_your_own": {"duration_s": (1, 600)},
     "09_blind_shootout": {"duration_s": (2, 60), "n_mics": (2, 8)},
+    "13_streaming": {"duration_s": (2, 120), "n_mics": (2, 16)},
 }
 
 

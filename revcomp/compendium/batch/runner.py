@@ -19,7 +19,7 @@ from .notebooks import Notebook
 from .records import Record
 
 LEADERBOARD_NOTEBOOK = "10_your_own"
-LONGEST_FIRST = ("06", "09", "08", "03", "05", "10", "04")  # in the quick profile; the others fill the gaps
+LONGEST_FIRST = ("09", "06", "08", "03", "05", "10", "04", "13")  # in the quick profile; the others fill the gaps
 _SHARED_FILES = threading.Lock()  # the report and claims.json, which are built from the records of all notebooks
 
 

@@ -163,7 +163,7 @@ def splits_figure(results: xr.Dataset) -> Figure:
     splits = {by: {value: standings.means(part) for value, part in _parts(results, by)} for by in SPLITS}
     splits = {by: means for by, means in splits.items() if len(means) > 1 or by == "mics"}
     heights = list(map(len, splits.values()))
-    fig = Figure(figsize=(11, min(1.4 + 0.62 * sum(heights), 40)), layout="constrained")
+    fig = Figure(figsize=(11, min(1.4 + 0.75 * sum(heights), 40)), layout="constrained")
     axes = fig.subplots(len(splits), len(judges), sharex="col", sharey="row", height_ratios=heights, squeeze=False)
     for row, (by, means) in zip(axes, splits.items(), strict=True):
         for ax, judge in zip(row, judges, strict=True):
@@ -177,7 +177,7 @@ def splits_figure(results: xr.Dataset) -> Figure:
         row[0].set(ylabel=SPLITS[by], ylim=(len(means) - 0.5, -0.5))
     for ax, judge in zip(axes[-1], judges, strict=True):
         ax.set_xlabel(plots.plain(heading(results[judge]).replace(" (", "\n(")))
-    fig.legend(axes[0, 0].lines, map(plots.plain, looks), loc="outside upper center", ncols=6)
+    fig.legend(axes[0, 0].lines, map(plots.plain, looks), loc="outside upper center", ncols=7)
     fig.align_ylabels()
     return fig
 
@@ -204,10 +204,11 @@ def _parts(results: xr.Dataset, by: str) -> list[tuple[str, xr.Dataset]]:
 
 def _looks(results: xr.Dataset) -> dict[str, dict]:
     """A colour and a marker for each system. The user's are black, and the control is open."""
-    colours = ["0.5", "#999933", "#DDAA33", "#CC6677", "#44AA99", "#56B4E9", "#AA4499", "#117733", "#D55E00", "#332288"]
+    colours = ["0.5", "#999933", "#DDAA33", "#EE99AA", "#CC6677", "#882255", "#44AA99", "#56B4E9", "#AA4499"]
+    colours += ["#117733", "#EE7733", "#0077BB", "#332288", "#CC3311"]
     looks = {}
     for index, name in enumerate(results.system.values):
         colour = "black" if results.own[index] else colours[sum(~results.own.values[:index]) % len(colours)]
         face = "none" if results.group[index] == "control" else colour
-        looks[str(name)] = {"color": colour, "marker": "X^vo<>sDoPph*"[index % 13], "markersize": 4.5, "mfc": face}
+        looks[str(name)] = {"color": colour, "marker": "X^v<do>sDPph*H"[index % 14], "markersize": 4.5, "mfc": face}
     return looks

@@ -1,4 +1,4 @@
-"""Offline weighted prediction error from the package nara_wpe: the yardstick for speed and quality."""
+"""Weighted prediction error from the package nara_wpe: the yardstick for speed and quality."""
 
 import numpy as np
 from nara_wpe import utils, wpe
@@ -10,6 +10,8 @@ from ...algorithms.faults import distinct_mics
 # Window and hop in samples at 16 kHz, and the usual offline settings.
 SIZE, SHIFT = 512, 128
 TAPS, DELAY, ITERATIONS = 10, 3, 3
+ONLINE_MEMORY = 0.9999  # a frame
+ONLINE_RIDGE = 100  # ours, from a simulated room: its own start of 1 overfits in the first seconds
 
 
 def nara_spectrum(signal: ArrayLike) -> Complex:
@@ -45,3 +47,15 @@ def taps_for(mics: int) -> int:
 def nara_wpe_system(signal: Real, rate: int) -> Real:
     """(sample,) microphone 0 of the output."""
     return nara_wpe(signal, taps=taps_for(len(signal)))[0]
+
+
+def online_wpe(signal: Real, rate: int) -> Real:
+    """(sample,) microphone 0 from nara_wpe's recursion over the frames, with the offline taps and delay."""
+    spectrum = nara_spectrum(signal)
+    bins, mics, _ = spectrum.shape
+    recursion = wpe.OnlineWPE(
+        taps_for(mics), DELAY - 2, ONLINE_MEMORY, channel=mics, frequency_bins=bins
+    )  # it adds two
+    recursion.inv_cov = recursion.inv_cov / ONLINE_RIDGE
+    frames = [recursion.step_frame(frame)[:, 0] for frame in spectrum.transpose(2, 0, 1)]
+    return utils.istft(np.array(frames), size=SIZE, shift=SHIFT)[: signal.shape[1]]

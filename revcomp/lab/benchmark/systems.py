@@ -10,6 +10,7 @@ from scipy.signal import butter, sosfilt
 
 from ...algorithms.arrays import Real
 from ...algorithms.blind import enhance
+from ...algorithms.streaming import stream
 from ...algorithms.transform import Stft, stft
 from ..experiments.schmid import delay_and_sum
 from ..own_code import load_function
@@ -30,12 +31,14 @@ def built_in(**options: Any) -> list[System]:
         System(BASELINE, unprocessed, "one"),
         System("GTCRN", networks.gtcrn, "one", ONNX),
         System("UL-UNAS", networks.ul_unas, "one", ONNX),
+        System("stream, 1 mic", stream, "one"),
         System("classic, 1 mic", partial(ours, method="classic"), "one"),
         System("enhance, 1 mic", ours, "one"),
         System("delay-and-sum", blind_delay_and_sum, "array"),
         System("nara_wpe", nara_wpe_system),
         System("ML-BENCH", partial(ours, method="ml_bench"), "array"),
         System("blind MWF", partial(blind_mwf, **options)),
+        System("stream", stream),
         System("classic", partial(ours, method="classic")),
         System("enhance", ours),
         System("enhance + high-pass", partial(high_passed, **options), control=True),
