@@ -9,7 +9,7 @@ from ..arrays import Real
 from ..transform import istft, stft
 from .channels import Track
 from .levels import SYLLABLE, WORD
-from .spectra import HOP_S, transform_for, transform_for
+from .spectra import HOP_S, transform_for
 
 
 def gates(tracks: list[Track], length: int, rate: int) -> Iterator[Real | float]:

@@ -54,7 +54,8 @@ class Chain:
         self._wpe.learn(variance)
         if self._beamformer.learn(dereverberated, removed, *weights):
             self._wpe.forget(settings.moved_memory)
-        output, summed, taken, after, before = *beams[..., None], powers[LEFT, :, None], powers[OBSERVED, :, None]
+        output, summed, taken = beams[..., None]
+        _, before, after = powers[..., None]
         beam = Beam(output, late[:, None], noise[BEAM, :, None], summed, taken, after, before, len(spectrum))
         return beam, gain[:, None]
 
