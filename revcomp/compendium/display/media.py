@@ -26,6 +26,7 @@ def render(figure: Figure, stamp: str, *, exact_width: bool, stamp_pdf: bool) ->
     with matplotlib.rc_context({"savefig.bbox": "standard" if exact_width else "tight", "pdf.fonttype": 42}):
         box = Bbox([[0, -_STAMP_HEIGHT], [width, height]]) if exact_width else None
         figure.savefig(png, format="png", dpi=_PNG_DPI * (2 if width < 4 else 1), bbox_inches=box)
+        figure.set_layout_engine("none")  # the layout takes longer than the drawing, and the PDF can share it
         text.set_visible(stamp_pdf)
         about = {"CreationDate": None, "Subject": stamp}
         figure.savefig(pdf, format="pdf", dpi=200, bbox_inches=box if stamp_pdf else None, metadata=about)

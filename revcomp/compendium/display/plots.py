@@ -92,6 +92,15 @@ def _ticks(values: np.ndarray) -> list[str]:
     return [plain(value) if isinstance(value, str) else f"{value:g}".replace("-", "−") for value in values.tolist()]
 
 
+def trend(errors_db: xr.DataArray, along: str, unit: str = " dB") -> str:
+    """For a caption: the median of `errors_db` (estimator, along) at both ends of the axis."""
+    ends = errors_db.sortby(along).median("estimator").dropna(along)
+    if not ends.size:
+        return ""
+    places = dict.fromkeys(f"{float(end):+.1f} dB at {float(end[along]):g}{unit}" for end in ends[[0, -1]])
+    return f"The median of these estimators is {' and '.join(places)}.".replace("-", "−")
+
+
 def error_whiskers(ax: Axes, errors: xr.Dataset, along: str, xlabel: str = "") -> Axes:
     """The paper's error plot: a marker at `mean_db`, whiskers of `lower_db` and `upper_db`, over (estimator, along).
 
