@@ -51,6 +51,9 @@ def rules(check, results):
         "its mean semi-deviation minus the others' at RSNR 10 dB",
         lambda r: extra_spread(r, 10, ["blocking_ml_newton"]),
         above=0,
+        cause="In this noise it converges within its ten steps, and so equals Blocking ML root. Fewer steps, no upper "
+        "bound, no loading and starts from ε = 0.001 to 0.3 leave its spread alone. Only a start at ε = 1 widens it. "
+        "We cannot tell what the authors' code did.",
     )
     check(
         "ml-low-rsnr-mean",
@@ -124,6 +127,8 @@ def rules(check, results):
         above=-2,
         below=2,
         every="estimator",
+        cause="As printed, Eqs. (45) and (46) let ML-EM move power from φd into the Γ that it learns, so it reads too "
+        "low, in a steady field too. Rescaling Γ cures that.",
     )
     check(
         "em-needs-seconds",

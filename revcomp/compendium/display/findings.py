@@ -10,6 +10,7 @@ from ...lab import resources
 from ..batch.records import VERDICTS
 
 Claims = list[dict[str, Any]]
+STRICT = "every case must hold, not 80 %"
 
 
 def findings(claims: Claims) -> dict[str, Any]:
@@ -17,28 +18,26 @@ def findings(claims: Claims) -> dict[str, Any]:
     words = tomllib.loads((resources.folder("notebooks") / "claims" / "conclusions.toml").read_text("utf-8"))
     measured = {claim["id"]: claim for claim in claims if claim.get("cases")}
     of = {key: [claim for claim in claims if claim["paper"] == key] for key in words["paper"]}
-    conclusions = [
-        each
-        | {"verdict": combined(measured.get(id, {}).get("verdict", "inconclusive") for id in each["claims"])}
-        | {"size": _filled(each["size"], measured), "claims": [measured[id] for id in each["claims"] if id in measured]}
-        for each in words["conclusion"]
-    ]
-    summary = []
-    if all(each["verdict"] != "inconclusive" for each in conclusions):
-        verdicts = [each["verdict"] for each in conclusions]
-        counts = in_words({verdict: verdicts.count(verdict) for verdict in VERDICTS})
-        summary.append(f"Of the {len(verdicts)} conclusions of Braun et al., {counts}.")
+    readings = list(dict.fromkeys(name for claim in of["braun2018"] for name in claim.get("readings", ())))
+    conclusions = [_conclusion(each, measured, readings) for each in words["conclusion"]]
+    verdicts, summary = Counter(each["verdict"] for each in conclusions), []
+    if "inconclusive" not in verdicts:
         counts = tally(of["braun2018"])
+        summary.append(f"Of the {verdicts.total()} conclusions of Braun et al., {in_words(verdicts)}.")
         summary.append(f"Of their {counts.total()} distinct statements, {in_words(counts)}.")
     for each in words["highlight"]:
         if measured.get(each["claim"], {}).get("verdict") == each["verdict"]:
             summary.append(_filled(each["text"], measured))
-    readings = dict.fromkeys(name for claim in of["braun2018"] for name in claim.get("readings", ()))
     return {
         "papers": [paper | {"counts": tally(of[key]), "claims": of[key]} for key, paper in words["paper"].items()],
         "summary": summary,
         "conclusions": [each for each in conclusions if each["claims"]],
-        "readings": readings and _sensitivity(of["braun2018"], list(readings)),
+        "readings": {
+            name: {"conclusions": sum(_verdict(each["all"], reading) == "reproduced" for each in conclusions)}
+            | {verdict: tally(of["braun2018"], reading)[verdict] for verdict in VERDICTS}
+            for name, reading in ({"our reading": ""} | {name: name for name in [*readings, STRICT]}).items()
+            if readings
+        },
     }
 
 
@@ -52,11 +51,10 @@ def combined(verdicts: Iterable[str]) -> str:
 
 def tally(claims: Iterable[Mapping[str, Any]], reading: str = "") -> Counter[str]:
     """How many statements have each verdict, under our reading or another. A group of claims is one statement."""
-    groups: dict[tuple[str, str], list[str]] = {}
+    groups: dict[tuple[str, str], list[Mapping[str, Any]]] = {}
     for claim in claims:
-        verdict = claim.get("readings", {}).get(reading, claim["verdict"])
-        groups.setdefault((claim["paper"], claim.get("group", claim["id"])), []).append(verdict)
-    return Counter(map(combined, groups.values()))
+        groups.setdefault((claim["paper"], claim.get("group", claim["id"])), []).append(claim)
+    return Counter(_verdict(group, reading) for group in groups.values())
 
 
 def in_words(counts: Mapping[str, int]) -> str:
@@ -72,13 +70,24 @@ def _filled(text: str, measured: Mapping[str, Any]) -> str:
     return re.sub(r"-(?=\d)", "−", text.format_map({id: claim["value"] for id, claim in measured.items()}))
 
 
-def _sensitivity(claims: Claims, readings: list[str]) -> dict[str, Mapping[str, int]]:
-    """The counts under our reading, under each other one alone, and if every case had to hold."""
-    strict = [
-        claim | {"verdict": "partly reproduced"}
-        if claim["verdict"] == "reproduced" and claim.get("passed") != claim.get("cases")
-        else claim
-        for claim in claims
-    ]
-    others = {name: tally(claims, name) for name in readings}
-    return {"our reading": tally(claims), **others, "every case must hold": tally(strict)}
+def _conclusion(words: dict[str, Any], measured: Mapping[str, Any], readings: list[str]) -> dict[str, Any]:
+    """Its `verdict`, its `size` in words, the `claims` that were measured, and the readings that it `depends_on`."""
+    claims = [measured.get(id, {"verdict": "inconclusive"}) for id in words["claims"]]
+    return words | {
+        "verdict": _verdict(claims, ""),
+        "size": _filled(words["size"], measured),
+        "all": claims,
+        "claims": [claim for claim in claims if "id" in claim],
+        "depends_on": {name: other for name in readings if (other := _verdict(claims, name)) != _verdict(claims, "")},
+    }
+
+
+def _verdict(claims: Iterable[Mapping[str, Any]], reading: str) -> str:
+    """The verdict of claims that belong together, under a reading or under STRICT."""
+
+    def own(claim: Mapping[str, Any]) -> str:
+        if reading == STRICT and claim["verdict"] == "reproduced" and claim.get("passed") != claim.get("cases"):
+            return "partly reproduced"
+        return claim.get("readings", {}).get(reading, claim["verdict"])
+
+    return combined(map(own, claims))
