@@ -9,6 +9,10 @@ from revcomp.compendium.study import TEMPORAL
 
 PAPER = "braun2018"
 SELECTED = ["blocking_ls", "ml_newton", "psd_ls"]
+AXIS = (
+    "The axis. An estimate that is too high lowers its own DDR, so the largest errors land on the left. "
+    "With the oracle in the DDR the curve rises like the paper's, so we infer that the authors used it."
+)
 
 
 def error_at(r, ddr):
@@ -51,6 +55,7 @@ def rules(check, results):
         lambda r: error_at(r, 15) - error_at(r, -15),
         above=0,
         group="bias-curve",
+        cause=AXIS,
     )
     check(
         "bias-constants",
@@ -60,6 +65,7 @@ def rules(check, results):
         above=-2,
         below=2,
         group="bias-curve",
+        cause=AXIS,
     )
 
     swapped = {"paper's fit": "our fit", "our fit": "paper's fit"}

@@ -23,10 +23,12 @@ def findings(claims: Claims) -> dict[str, Any]:
     verdicts, summary = Counter(each["verdict"] for each in conclusions), []
     if "inconclusive" not in verdicts:
         counts = tally(of["braun2018"])
-        summary.append(f"Of the {verdicts.total()} conclusions of Braun et al., {in_words(verdicts)}.")
-        summary.append(f"Of their {counts.total()} distinct statements, {in_words(counts)}.")
+        summary.append(
+            f"Of the {verdicts.total()} conclusions of Braun et al., {in_words(verdicts)}; "
+            f"of their {counts.total()} distinct statements, {in_words(counts)}."
+        )
     for each in words["highlight"]:
-        if measured.get(each["claim"], {}).get("verdict") == each["verdict"]:
+        if all(measured.get(id, {}).get("verdict") == each["verdict"] for id in each["claims"]):
             summary.append(_filled(each["text"], measured))
     return {
         "papers": [paper | {"counts": tally(of[key]), "claims": of[key]} for key, paper in words["paper"].items()],
