@@ -109,6 +109,8 @@ def rules(check, results):
         above=-0.5,
         below=0.5,
         group="em-forms",
+        cause="In weak noise the form that learns Γ scatters more, rescaled or not. The difference lies in the bins "
+        "whose reverberation is far under the noise, and goes when those are left out.",
     )
     check(
         "em-diffuse-closer",
@@ -117,6 +119,8 @@ def rules(check, results):
         lambda r: em_difference(abs(fig6(r, [0, 30]).mean_db)),
         above=0,
         group="em-forms",
+        cause="As printed, the learnt Γ takes up part of the level. In weak noise that lowers the estimate, which "
+        "happens to cancel some of the overestimation. With Γ rescaled, the paper's order holds there.",
     )
     check(
         "error-falls-with-t60",
@@ -138,6 +142,9 @@ def rules(check, results):
         "largest minus smallest mean error at local DRRs of −10, 0, 10 and 20 dB",
         lambda r: extent(fig8(r, [-10, 0, 10, 20])),
         below=3,
+        cause="All rise, and the five that fit by least squares or maximise a likelihood directly agree within 1 dB. "
+        "CDR lies under them. BF LCMV, which has one beam to average, and ML-EM, which in noise keeps its first guess, "
+        "lie above; the primer shows both effects.",
     )
     check(
         "local-drr-temporal",
@@ -152,6 +159,8 @@ def rules(check, results):
         "largest minus smallest mean error at RSNR 30 dB",
         lambda r: extent(fig6(r, 30).mean_db),
         below=1,
+        cause="Seven of the nine do agree within 1 dB. CDR reads lower, and so does ML-EM with estimated coherence, "
+        "whose Γ takes up part of the level.",
     )
     check(
         "ctf-converges",
@@ -187,6 +196,7 @@ def rules(check, results):
         rank_agreement,
         above=0.7,
         unit="",
+        cause="In the stationary field all eight lie within 1 dB of each other, so our rule ranks near-ties.",
     )
 
     check.use(results)
