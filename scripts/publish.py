@@ -1,9 +1,10 @@
-"""Copy a `paper` run into notebooks/, data/results/, figures/ and docs/findings.md, or check a run against them."""
+"""Copy a `paper` run into notebooks/, data/results/ and figures/ and sum it up in the docs, or check a run."""
 
 import argparse
 import json
 import re
 import sys
+import textwrap
 from pathlib import Path
 
 import jinja2
@@ -21,6 +22,7 @@ from revcomp.lab.files import atomic_path
 
 ROOT = Path(__file__).resolve().parents[1]
 TOLERANCE = 3e-4  # relative and absolute: processors round differently, which moves some results by 1e-4
+LEAD = "**[What we found.](docs/findings.md)**"
 MACHINE_PATH = re.compile(r"(?<![\w.<])(/(home|Users|root|tmp|var|work|mnt|opt|usr)/|[A-Z]:\\)\S*")
 
 
@@ -65,6 +67,8 @@ def publish(folder: Path, chosen: list[Record], root: Path = ROOT) -> None:
     claims.sort(key=lambda claim: claim["notebook"])
     files[claims_file] = (records.to_json(claims, indent=1) + "\n").encode()
     files[root / "docs" / "findings.md"] = findings_page(claims).encode()
+    if (readme := root / "README.md").exists():
+        files[readme] = with_summary(readme.read_text("utf-8"), claims).encode()
 
     for path, content in files.items():
         with atomic_path(path) as temporary:
@@ -84,6 +88,12 @@ def findings_page(claims: list[dict]) -> str:
         value=tables.claim_value,
         remarks=tables.claim_remarks,
     )
+
+
+def with_summary(readme: str, claims: list[dict]) -> str:
+    """The README with the findings' summary in the paragraph that begins with LEAD."""
+    text = textwrap.fill(" ".join([LEAD, *findings(claims)["summary"]]), 120, break_on_hyphens=False)
+    return re.sub(rf"{re.escape(LEAD)}.*?(?=\n\n)", lambda _: text, readme, flags=re.DOTALL)
 
 
 def with_outputs(source: Path, folder: Path) -> str:
@@ -143,7 +153,7 @@ def main() -> int:
     parser.add_argument("notebook", nargs="*", help="numbers or names; by default all that have run")
     parser.add_argument("--run", type=Path, default=ROOT / "runs" / "paper", help="the run's folder (runs/paper)")
     parser.add_argument("--check", action="store_true", help="compare the datasets, timings excepted; write nothing")
-    parser.add_argument("--findings", action="store_true", help="only write docs/findings.md anew from claims.json")
+    parser.add_argument("--findings", action="store_true", help="only sum up claims.json anew in the docs")
     arguments = parser.parse_args()
     folder = arguments.run.resolve()
     try:

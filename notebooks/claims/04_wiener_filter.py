@@ -139,6 +139,8 @@ def rules(check, results):
         lambda r: lead(per_room(r, "steps"), ["psd_ls"], CHEAP).mean("measure", skipna=False),
         above=0,
         unit="steps",
+        cause="Its fit includes the products of the direct sound with the rest, which often drive the estimate to "
+        "zero where reverberation is audible. Without those terms it scores as Blocking PSD LS does, and no better.",
     )
     check(
         "oracle-coherence-nearest-corner",

@@ -90,6 +90,8 @@ def rules(check, results):
         "change of IR",
         lambda r: change(r, "ir_db"),
         above=-1,
+        cause="The loss is about our limit for “small”. It follows the filter's constants, which the paper omits: a "
+        "higher gain floor lowers it.",
     )
     check(
         "compensation-cd",
@@ -97,6 +99,7 @@ def rules(check, results):
         "change of ΔCD",
         lambda r: change(r, "delta_cd_lpc"),
         above=0,
+        cause="The LPC form of CD, which the paper cites, hardly moves. The REVERB challenge's form does improve.",
         group="compensation-perceptual",
     )
     check(
@@ -105,6 +108,9 @@ def rules(check, results):
         "change of ΔPESQ",
         lambda r: change(r, "delta_pesq"),
         above=0,
+        cause="A lower estimate leaves more reverberation, and with our filter that costs more PESQ than the lower "
+        "distortion gains. Most of the loss goes with a filter that distorts more (a prior weight of 0.98); the paper "
+        "gives no constants.",
         unit="",
         group="compensation-perceptual",
     )
