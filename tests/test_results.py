@@ -2,16 +2,18 @@
 
 import json
 import re
-from collections import Counter
 from pathlib import Path
 
 import pytest
 
 from revcomp.compendium import leaderboard, results
-from revcomp.compendium.study import PAPERS_ELEVEN
+from revcomp.compendium.labelled import extent, part, spread
+from revcomp.compendium.study import COHERENCE_BASED, PAPERS_ELEVEN, STATIONARY
+from scripts import publish
 
 ROOT = Path(__file__).parents[1]
 README = (ROOT / "README.md").read_text("utf-8")
+CLAIMS = json.loads((ROOT / "data/results/claims.json").read_text("utf-8"))
 
 
 def dataset(number):
@@ -27,13 +29,33 @@ def test_each_notebook_has_its_dataset_and_figures(notebook):
     assert all((ROOT / "figures" / f"{name}.png").exists() for name in figures)
 
 
-def test_the_verdicts():
-    claims = json.loads((ROOT / "data/results/claims.json").read_text("utf-8"))
-    count = Counter(claim["verdict"] for claim in claims if claim["paper"] == "braun2018")
-    yes, no, open_ = (count[verdict] for verdict in ("reproduced", "not reproduced", "inconclusive"))
-    assert f"Of {count.total()} claims, {yes} do, {no} do not and {open_} are inconclusive" in README
-    flipped = [c for c in claims if c["paper"] == "braun2018" and re.match("As we chose: (not )?repro", c["detail"])]
-    assert f"inconclusive, {len(flipped)} of them only because" in README
+def test_the_readme_and_the_findings_sum_up_the_committed_claims():
+    assert publish.with_summary(README, CLAIMS) == README and publish.LEAD in README
+    assert publish.findings_page(CLAIMS) == (ROOT / "docs/findings.md").read_text("utf-8")
+
+
+def test_the_causes_given_in_the_stationary_field():
+    newton = spread(part(dataset("01"), "newton_")).mean("trial")
+    excess = abs(newton - newton.sel(variant="Blocking ML root")).max("rule")
+    assert list(excess.variant[excess > 0.2].values) == ["start ε = 1"]
+    em = dataset("01").by_kind_mean_db.sel(rule="positive", estimator="em_estimated", kind=["steady", "swinging"])
+    assert (em.sel(choice="ours") < -2).all() and (abs(em.sel(choice="learnt Γ rescaled")) < 2).all()
+
+
+def test_the_causes_given_in_rooms():
+    errors = dataset("03").sel(rule="positive")
+    by_drr = (errors.drr_sum_db.sum(["trial", "drr_room"]) / errors.drr_count.sum(["trial", "drr_room"])).sel(
+        local_drr_db=[0, 10, 20]
+    )
+    five = by_drr.sel(estimator=["blocking_ls", "blocking_ml_root", "blocking_ml_newton", "ml_newton", "psd_ls"])
+    assert (extent(five) < 1).all() and (by_drr.sel(estimator="cdr") < five).all()
+    assert (by_drr.sel(estimator=["lcmv", "em_diffuse", "em_estimated"]) > five.max("estimator")).all()
+    quiet = errors.sel(rsnr_axis_db=30, estimator=COHERENCE_BASED).mean("trial")
+    assert extent(quiet.by_rsnr_mean_db.drop_sel(estimator=["cdr", "em_estimated"])) < 1
+    rescaled = quiet.probe_by_rsnr_mean_db.sel(choice="learnt Γ rescaled", estimator="em_estimated")
+    assert rescaled > quiet.probe_by_rsnr_mean_db.sel(choice="ours", estimator="em_diffuse")
+    assert extent(errors.stationary_mean_db.sel(estimator=STATIONARY).mean("trial")) < 1
+    assert (errors.gain_direct_moves_db > 4 * errors.gain_late_moves_db).all()
 
 
 def test_ml_bench():
