@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from revcomp.compendium import leaderboard, results
-from revcomp.compendium.labelled import extent, part, spread
+from revcomp.compendium.labelled import extent, mean_by, part, spread
 from revcomp.compendium.study import COHERENCE_BASED, PAPERS_ELEVEN, STATIONARY
 from scripts import publish
 
@@ -56,6 +56,21 @@ def test_the_causes_given_in_rooms():
     assert rescaled > quiet.probe_by_rsnr_mean_db.sel(choice="ours", estimator="em_diffuse")
     assert extent(errors.stationary_mean_db.sel(estimator=STATIONARY).mean("trial")) < 1
     assert (errors.gain_direct_moves_db > 4 * errors.gain_late_moves_db).all()
+
+
+def test_the_causes_given_in_the_filter():
+    scores = dataset("04").mean("trial")
+    by_room = mean_by(scores[["ir_db", "sdi", "delta_cd_lpc", "delta_pesq", "delta_srmr_norm"]], "room")
+    of = {name: by_room.sel(estimator=name, drop=True) for name in by_room.estimator.values}
+    assert (of["blocking_ml_newton"].ir_db < of["blocking_ml_root"].ir_db).all()
+    assert (of["oracle"] - of["lrsv"]).ir_db.sel(room="room 1") > 2
+    assert ((of["blocking_ml_root"] - of["em_diffuse"]).to_dataarray() > 0).all()
+    lowest = by_room.mean("room").sel(estimator=PAPERS_ELEVEN).to_dataarray().idxmin("estimator").to_series()
+    assert list(lowest.index[lowest != "em_estimated"]) == ["delta_pesq"]
+    cheap = part(scores, "cheap_").mean("condition")
+    plain, cured, blocked = (cheap.sel(variant=v) for v in ("PSD LS", "PSD LS without cross terms", "Blocking PSD LS"))
+    assert plain.missed > 20 * cured.missed
+    assert abs(cured.delta_pesq - blocked.delta_pesq) < (blocked.delta_pesq - plain.delta_pesq) / 10
 
 
 def test_ml_bench():

@@ -15,6 +15,10 @@ PAPER = "braun2018"
 STEPS = xr.DataArray([0.3, 0.2, 0.3], {"measure": list(plots.GAINS)})
 BETTER, WORSE = ["psd_ls", "em_diffuse", "ml_newton", "blocking_ml_root"], ["blocking_ls", "lcmv", "cdr"]
 CHEAP = ["blocking_ls", "lcmv", "psd_ls", "cdr"]  # real-time factors under 1 in Table I
+NEWTON_IR = (
+    "In every room it removes less than Blocking ML root, which solves the same problem exactly. In room 2, PSD LS and "
+    "ML-EM with estimated coherence remove less still, and pull the average under it."
+)
 
 
 def per_room(r, variable):
@@ -61,6 +65,8 @@ def rules(check, results):
         lambda r: lead(distance(r), TEMPORAL, COHERENCE_BASED),
         below=0,
         unit="",
+        cause="In the driest room LRSV reads too low (notebook 03) and removes far less than the oracle. Elsewhere "
+        "both are near it, but some coherence-based estimators are as near.",
     )
     check(
         "better-coherence-group",
@@ -70,6 +76,8 @@ def rules(check, results):
         lambda r: lead(distance(r), BETTER, WORSE).mean(["estimator", "rival"], skipna=False),
         below=0,
         unit="",
+        cause="In room 2, Blocking ML root and ML Newton remove the most, and so lie further from the oracle than "
+        "the second group. Our rule counts that against them.",
     )
     for variable, unit, word in [("sdi", "", "distorts less"), ("ir_db", "dB", "reduces less interference")]:
         measure_name = variable.removesuffix("_db").upper()
@@ -81,6 +89,7 @@ def rules(check, results):
             below=0,
             unit=unit,
             group="blocking-newton",
+            cause=NEWTON_IR if variable == "ir_db" else "",
         )
         check(
             f"temporal-{measure_name.lower()}",
@@ -106,6 +115,9 @@ def rules(check, results):
         above=0,
         unit="steps",
         group="oracle-coherence",
+        cause="It is best in PESQ, and ties with the other oracle in CD. SRMR has no reference and rewards "
+        "suppression, so estimators that read too high beat both oracles; notebook 05 shows that lowering an "
+        "estimate lowers SRMR.",
     )
     check(
         "perceptual-close",
@@ -123,6 +135,8 @@ def rules(check, results):
         below=-0.5,
         unit="steps",
         group="em-estimated",
+        cause="It is the last of the eleven in CD and SRMR, but not in PESQ, and often by less than our margin. It "
+        "reads low (notebook 03), so it removes the least and also distorts the least.",
     )
     check(
         "em-diffuse-best",
@@ -131,6 +145,8 @@ def rules(check, results):
         lambda r: lead(per_room(r, "steps"), ["em_diffuse"], PAPERS_ELEVEN),
         above=0,
         unit="steps",
+        cause="This ranks near-ties: all are rather close, as the paper also says. Blocking ML root is ahead of it "
+        "in every room and measure.",
     )
     check(
         "psd-ls-best-cheap",

@@ -84,6 +84,8 @@ def claim_remarks(claim: Mapping[str, Any]) -> str:
             turns.setdefault(verdict, []).append(f"“{reading}”")
     remarks = [claim.get("detail"), claim.get("cause") and f"Cause: {claim['cause']}"]
     remarks += [f"It would be {verdict} with {' or '.join(readings)}." for verdict, readings in turns.items()]
+    if claim.get("cause") and claim.get("readings") and not turns:
+        remarks.append(f"None of the {len(claim['readings'])} other readings that we tried changes the verdict.")
     return " ".join(filter(None, remarks))
 
 
