@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from revcomp.compendium import leaderboard, results
+from revcomp.compendium.display.findings import findings
 from revcomp.compendium.labelled import extent, mean_by, part, spread
 from revcomp.compendium.study import COHERENCE_BASED, PAPERS_ELEVEN, STATIONARY
 from scripts import publish
@@ -32,11 +33,13 @@ def test_each_notebook_has_its_dataset_and_figures(notebook):
 def test_the_readme_and_the_findings_sum_up_the_committed_claims():
     assert publish.with_summary(README, CLAIMS) == README and publish.LEAD in README
     assert publish.findings_page(CLAIMS) == (ROOT / "docs/findings.md").read_text("utf-8")
+    counts = [each["conclusions"] for each in findings(CLAIMS)["readings"].values()]
+    assert f"from {min(counts)} to {max(counts)} of the 7 conclusions" in README
 
 
 def test_the_causes_given_in_the_stationary_field():
     newton = spread(part(dataset("01"), "newton_")).mean("trial")
-    excess = abs(newton - newton.sel(variant="Blocking ML root")).max("rule")
+    excess = (newton - newton.sel(variant="Blocking ML root")).max("rule")
     assert list(excess.variant[excess > 0.2].values) == ["start ε = 1"]
     em = dataset("01").by_kind_mean_db.sel(rule="positive", estimator="em_estimated", kind=["steady", "swinging"])
     assert (em.sel(choice="ours") < -2).all() and (abs(em.sel(choice="learnt Γ rescaled")) < 2).all()
@@ -71,6 +74,23 @@ def test_the_causes_given_in_the_filter():
     plain, cured, blocked = (cheap.sel(variant=v) for v in ("PSD LS", "PSD LS without cross terms", "Blocking PSD LS"))
     assert plain.missed > 20 * cured.missed
     assert abs(cured.delta_pesq - blocked.delta_pesq) < (blocked.delta_pesq - plain.delta_pesq) / 10
+
+
+def test_the_causes_given_for_the_compensation():
+    scores = dataset("05")
+    slope = scores.b.sel(rule="positive")
+    assert slope.sel(ratio="estimated") < 0 < slope.sel(ratio="oracle")
+    assert (scores.curve_over_constant.sel(ratio="estimated") > 0).all()
+    loss = scores.probe_delta_pesq.sel(compensation="none") - scores.probe_delta_pesq.sel(compensation="paper's fit")
+    loss = loss.mean(["estimator", "condition", "trial"])
+    assert loss.sel(choice="prior weight 0.98") < loss.sel(choice="ours") / 2
+
+
+def test_each_claim_has_a_verdict_and_each_failure_a_cause():
+    claims = [claim for claim in CLAIMS if claim["notebook"] < "07"]
+    assert [claim["id"] for claim in claims if claim["verdict"] == "inconclusive"] == []
+    failed = [claim for claim in claims if claim["verdict"] in ("partly reproduced", "not reproduced")]
+    assert failed and [claim["id"] for claim in failed if not claim["cause"]] == []
 
 
 def test_ml_bench():

@@ -52,7 +52,7 @@ def rules(check, results):
         lambda r: extra_spread(r, 10, ["blocking_ml_newton"]),
         above=0,
         cause="In this noise it converges within its ten steps, and so equals Blocking ML root. Fewer steps, no upper "
-        "bound, no loading and starts from ε = 0.001 to 0.3 leave its spread alone. Only a start at ε = 1 widens it. "
+        "bound, no loading and starts from ε = 0.001 to 0.3 do not widen its spread; only a start at ε = 1 does. "
         "We cannot tell what the authors' code did.",
     )
     check(

@@ -26,6 +26,8 @@ def rules(check, results):
         "rise of the mean semi-deviation at DDR 25 and 0 dB",
         lambda r: change(spread(r), [25, 0]),
         above=0,
+        cause="At a DDR of 0 dB it rises for all. At 25 dB the diffuse sound lies under the noise, so the estimates "
+        "scatter widely without any offset, and a steady leak of direct sound can also calm them.",
     )
     check(
         "doa-high-ddr",

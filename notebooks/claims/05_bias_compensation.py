@@ -11,7 +11,12 @@ PAPER = "braun2018"
 SELECTED = ["blocking_ls", "ml_newton", "psd_ls"]
 AXIS = (
     "The axis. An estimate that is too high lowers its own DDR, so the largest errors land on the left. "
-    "With the oracle in the DDR the curve rises like the paper's, so we infer that the authors used it."
+    "With the oracle in the DDR the curve rises like the paper's, so we infer that the authors used it. "
+    "On the axis that a user can compute, their curve does no better than lowering every estimate by a constant."
+)
+DRY_ROOM = (
+    "In the driest room the coherence-based estimators read the highest and LRSV the lowest (notebook 03). The curve "
+    "takes off a like share of the distortion in every room, so a gap remains."
 )
 
 
@@ -90,8 +95,8 @@ def rules(check, results):
         "change of IR",
         lambda r: change(r, "ir_db"),
         above=-1,
-        cause="The loss is about our limit for “small”. It follows the filter's constants, which the paper omits: a "
-        "higher gain floor lowers it.",
+        cause="The loss is just over our limit for “small”, 1 dB. It follows the filter's constants, "
+        "which the paper omits: a higher gain floor lowers it.",
     )
     check(
         "compensation-cd",
@@ -134,4 +139,5 @@ def rules(check, results):
             above=-margin,
             below=margin,
             unit=unit,
+            cause=DRY_ROOM if variable == "sdi" else "",
         )
