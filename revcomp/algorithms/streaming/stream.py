@@ -8,6 +8,7 @@ from ..arrays import Real, as_signal
 from ..blind.beamformer import Beam
 from ..blind.learnt import OUTPUTS, corrected, load_weights
 from ..blind.network import network
+from ..blind.settings import DEFAULTS as OFFLINE
 from ..blind.spectra import Power, Spectra
 from ..checks import count, number
 from ..framing import FrameByFrame
@@ -100,7 +101,8 @@ class Stream(FrameByFrame):
         if self._layers is None:
             return beam.output * gain
         self._layers.frame += 1
-        return corrected(beam, gain, network(features, OUTPUTS, self._layers))
+        output = corrected(beam, gain, network(features, OUTPUTS, self._layers))
+        return output + OFFLINE.beam_share / beam.mics * (beam.output - output)
 
 
 def stream(signal: ArrayLike, rate: float, latency_s: float = 0.016, settings: StreamSettings = DEFAULTS) -> Real:
