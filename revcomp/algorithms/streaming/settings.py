@@ -20,10 +20,10 @@ class StreamSettings:
     # WPE
     prediction_delay_s: float = 0.024
     tap_s: float = 0.016
-    span_s: float = 0.32  # with one microphone; M of them need 1 / sqrt(M) of that
+    span_s: float = 0.27  # with one microphone; M of them need 1 / sqrt(M) of that
     span_at_hz: tuple[float, ...] = (3000, 5000, 8000, 8001)
     span_shares: tuple[float, ...] = (1.0, 0.5, 0.35, 0.0)
-    round_s: float = 0.448  # in which every bin's filter is solved once
+    round_s: float = 0.64  # in which every bin's filter is solved once
     wpe_memory_s: float = 6.0
     ridge: float = 10.0  # times M + 1, at 1 kHz and for the first tap. It grows in step with the frequency,
     ridge_growth: float = 1.2  # and by this factor with each tap
@@ -31,12 +31,12 @@ class StreamSettings:
 
     # The beamformer
     onset_s: float = 0.028  # an onset exceeds the mean power over this memory
-    steering_round_s: float = 0.096
+    steering_round_s: float = 0.128
     steering_memory_s: float = 0.8
     sure_onsets: float = 10.0  # the beam leans towards the first microphone until its fit is worth so many onset bins,
     sure_share: float = 0.1  # and this share of all
     interference_memory_s: float = 3.0
-    inverse_round_s: float = 0.384
+    inverse_round_s: float = 0.512
     loading: float = 0.005
     young_s: float = 0.02  # times M: until then the interference is taken for uncorrelated
     moved_s: float = 0.00006  # a jump of the delays, after which WPE keeps only

@@ -25,8 +25,8 @@ def test_the_windows_add_up_to_one(rate, latency_s):
 
 def test_wpe_solves_the_faded_normal_equations():
     rng, config, settings = np.random.default_rng(0), windows_for(8000, 0.016).config, StreamSettings()
-    mics, k, turns, lags = 2, 32, 56, 3 + 2 * np.arange(14)  # bin 32 is 1 kHz, and has its turn in frames 32, 88, ...
-    spectra, variance = gaussian(rng, 150, mics, 129).astype(np.complex64), rng.uniform(0.5, 2, (150, 129))
+    mics, k, turns, lags = 2, 32, 80, 3 + 2 * np.arange(12)  # bin 32 is 1 kHz, and has its turn in frames 32, 112, ...
+    spectra, variance = gaussian(rng, 200, mics, 129).astype(np.complex64), rng.uniform(0.5, 2, (200, 129))
     wpe = OnlineWpe(mics, config, settings)
     for spectrum, power in zip(spectra, variance, strict=True):
         predicted = wpe.predict(spectrum)
@@ -42,7 +42,7 @@ def test_wpe_solves_the_faded_normal_equations():
         covariance, cross = covariance + weight * np.outer(p, p.conj()), cross + weight * np.outer(p, y[n].conj())
     ridge = settings.ridge * (mics + 1) * np.repeat(settings.ridge_growth ** np.arange(len(lags)), mics)
     filters = np.linalg.solve(covariance + np.diag(ridge + LOADING * np.diag(covariance)), cross)
-    assert_allclose(predicted[:, k], filters.conj().T @ y[149 - lags].ravel(), rtol=1e-3)
+    assert_allclose(predicted[:, k], filters.conj().T @ y[199 - lags].ravel(), rtol=1e-3)
 
 
 def test_frame_by_frame_the_network_is_the_one_that_was_trained(monkeypatch):
