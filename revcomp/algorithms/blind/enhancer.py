@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from ..arrays import Real, as_signal
 from ..field import as_positions
 from .chain import find_field, suppress
-from .channels import Layout, Track, find_tracks
+from .channels import NO_SPEECH, Layout, Track, find_tracks
 from .filters import Filtered, auto, choose_method
 from .findings import Findings, speech_gain
 from .mixer import gates, keep_places
@@ -183,6 +183,9 @@ class Enhancer:
         centred, layout = self._survey(block)
         tracks, remarks = layout.tracks + layout.spare, layout.remarks(mixed=False)
         self._balancing |= len(tracks) > 1
+        if NO_SPEECH in layout.faults.values():
+            self._balancing = True
+            self.findings.hold_gain()
         pair = np.stack([block, block / self.findings.gain])
         for track in tracks:
             observation, filtered = self._filter(centred, track, remarks)

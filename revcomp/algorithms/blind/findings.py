@@ -37,6 +37,7 @@ class Findings:
     def __init__(self, settings: Settings) -> None:
         self.channels: set[int] = set()
         self.peak = 0.0
+        self._held_gain = 0.0
         self._settings = settings
         self._blocks = self._tracks = 0
         self._remarks: Counter[str] = Counter()
@@ -65,6 +66,10 @@ class Findings:
         self.peak = max(self.peak, float(np.abs(output).max()))
         self._input_energy += _energy(reference)
         self._output_energy += _energy(output)
+
+    def hold_gain(self) -> None:
+        """Let `gain` stay what it is now, so that a channel which is left alone can allow for it."""
+        self._held_gain = self.gain
 
     @property
     def remarks(self) -> list[str]:
@@ -100,6 +105,8 @@ class Findings:
         The direct sound of a distant talker is much weaker than the recording. The factor lifts no peak above the
         input's, and it is below one only if the output would otherwise hold more energy than the input.
         """
+        if self._held_gain:
+            return self._held_gain
         if self._output_energy == 0 or self._observed_energy == 0:
             return 1.0
         limit = min(self._input_peak / self.peak, self._settings.max_gain)

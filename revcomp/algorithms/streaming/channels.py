@@ -14,13 +14,15 @@ class LiveChannels:
         self._muted, self._dead, self._alive = (
             10 ** (-db / 10) for db in (settings.muted_db, settings.dead_db, settings.alive_db)
         )
+        self._rise = 10 ** (settings.lone_rise_db_per_s / 10 * hop_s)
         self._level = np.zeros(mics)
         self._live = np.ones(mics, bool)
 
     def update(self, energy: Real) -> list[int]:
         """The channels to use, given the `energy` (mic,) of a frame that is not silent."""
-        others = np.sort(energy)[-1 if len(energy) < 3 else -2] or energy.max()  # a knock on one does not count
-        heard = energy > self._muted * others
-        self._level = heard * np.maximum(self._memory * self._level, np.minimum(energy, others))
+        second = np.sort(energy)[-min(len(energy), 2)] or energy.max()
+        heard = energy > self._muted * (second if len(energy) > 2 else energy.max())
+        credible = np.maximum(second, self._rise * self._level)  # what one channel alone hears may be a knock
+        self._level = heard * np.maximum(self._memory * self._level, np.minimum(energy, credible))
         self._live = self._level > np.where(self._live, self._dead, self._alive) * self._level.max()
         return np.flatnonzero(self._live).tolist()

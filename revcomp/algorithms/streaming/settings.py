@@ -16,6 +16,7 @@ class StreamSettings:
     muted_db: float = 30.0  # under the others, for one frame
     dead_db: float = 20.0  # between its peaks and those of the loudest
     alive_db: float = 14.0
+    lone_rise_db_per_s: float = 60.0  # of the peaks of a channel that is louder than all others
 
     # WPE
     prediction_delay_s: float = 0.024

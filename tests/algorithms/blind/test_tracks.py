@@ -221,3 +221,10 @@ def test_kept_channels_stay_separate_and_none_is_lost():
     for channel, wanted in zip(output, [her, him, time_code], strict=False):
         assert error_db(channel, wanted) < -20
     assert not output[3].any() and error_db(2 * output[4], output[0]) < -40
+
+
+def test_a_kept_channel_without_speech_keeps_its_level():
+    signal = np.vstack([scene().signal[:2], hiss(LENGTH, level=1e-3)])
+    output, said = clean(signal, keep_channels=True)
+    assert "channel 2 holds no speech and was left as it is" in said
+    assert error_db(output[2], signal[2]) < -60 and 0.7 < output[0].std() / signal[0].std() < 1.1

@@ -141,6 +141,19 @@ def test_one_faulty_channel_does_little_harm(fault, mic):
     assert stoi_gain(scene().direct[0], scene().signal[0], stream(signal, RATE)) > 0.06
 
 
+def test_one_working_microphone_among_dead_ones_is_found():
+    signal, direct = scene().signal[0], scene().direct[0, 2 * RATE :]
+    output = stream([*1e-5 * hiss(3, len(signal)), signal], RATE)[2 * RATE :]
+    assert stoi_gain(direct, signal[2 * RATE :], output) > 0 and output.std() > 0.6 * direct.std()
+
+
+def test_a_knock_on_one_microphone_does_not_drop_the_other():
+    signal, live = scene().signal[:2, : 2 * RATE].copy(), Stream(2, RATE)
+    signal[1, RATE : RATE + 80] += 30 * hiss(80)
+    live.process(signal)
+    assert live.channels == [0, 1]
+
+
 def test_silence_stays_silent_and_copies_are_harmless():
     assert not stream(np.zeros((3, 4000)), RATE).any()
     signal, direct = scene().signal[0], scene().direct[0]
