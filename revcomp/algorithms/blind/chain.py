@@ -87,7 +87,9 @@ def suppress(observation: Observation, dereverberated: Spectra, field: SoundFiel
     if not settings.learnt:
         return beam.output * gain
     output = learnt_filter(beam, gain, ~observation.muted)
-    return output + settings.beam_share / beam.mics * (beam.output - output)
+    duration_s = gain.shape[1] * observation.config.hop_s
+    share = float(np.interp(duration_s, settings.short_s, (settings.short_beam_share, settings.beam_share)))
+    return output + share / beam.mics * (beam.output - output)
 
 
 def late_level(observation: Observation, power: Power) -> Power:

@@ -116,6 +116,7 @@ class Settings:
     min_ratio: float = 0.03
     gain_floor: float = 0.1
     beam_share: float = 0.12  # over M, mixed back in: the network also removes weak sounds that a recogniser needs
+    short_beam_share: float = 0.3  # in its place at the lower end of `short_s`, where a held sound passes for noise
 
 
 DEFAULTS = Settings()
