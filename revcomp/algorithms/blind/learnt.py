@@ -4,15 +4,17 @@ Besides the gain it sets two weights, which can put back some of what the beamfo
 on the level of the recording. `scripts/train_enhance.py` makes the weights.
 """
 
+import math
 from dataclasses import replace
 from functools import cache
 from importlib.resources import files
 
 import numpy as np
 
+from .._fast.jit import kernel
 from .beamformer import Beam
 from .network import BINS, evaluate
-from .spectra import TINY, Mask, Power, Spectra, across_bins
+from .spectra import TINY, Mask, Power, Spectra, around
 
 WEIGHTS = str(files(__package__) / "learnt.npz")
 FEATURES, OUTPUTS = 14, 3
@@ -53,24 +55,49 @@ def features(beam: Beam, gain: Power, mean: Power | None = None) -> Power:
 
     `mean` (freq, 1) is the beam's mean power, by default over these frames.
     """
-    parts = np.array(candidates(beam))
-    bins = parts.shape[1]
-    blocked = np.abs(beam.power[:bins] - np.abs(beam.summed[:bins]) ** 2)
-    others = [beam.power[:bins], beam.observed_power[:bins], beam.noise[:bins], beam.reverberation[:bins], blocked]
-    powers = np.array([*np.abs(parts) ** 2, *others], np.float32)
-    mean = across_bins(powers[0].mean(axis=1, keepdims=True) + TINY if mean is None else mean[:bins], 4)
-    highest = mean.max()
-    mean += 1e-7 * highest
-    powers += RANGE * mean
-    parts *= 1 / np.sqrt(powers[:3])
-    result = np.zeros((FEATURES, BINS, gain.shape[1]), np.float32)
-    result[:8, :bins] = np.log(powers / mean) / 4.6 + 0.5
-    result[8:10, :bins] = (parts[0] * parts[1:].conj()).real
-    result[10, 1:bins] = (parts[0, 1:] * parts[0, :-1].conj()).real
-    result[11, :bins] = 2 * gain[:bins] - 1
-    result[12, :bins] = np.log10(mean / highest) / 2 + 1
-    result[13, :bins] = np.log2(min(beam.mics, 12)) / 2 - 0.5
-    return result.transpose(2, 1, 0).copy()
+    if mean is None:
+        mean = np.mean(np.abs(beam.output) ** 2, axis=1, keepdims=True) + TINY
+    parts = np.array(candidates(beam), np.complex64)
+    powers = np.array([beam.power, beam.observed_power, beam.noise, beam.reverberation, gain], np.float32)
+    result = np.zeros((gain.shape[1], BINS, FEATURES), np.float32)
+    _fill(result, parts, powers, mean[:BINS, 0], np.empty(parts.shape[1]), math.log2(min(beam.mics, 12)) / 2 - 0.5)
+    return result
+
+
+@kernel(fastmath=True, error_model="numpy")
+def _fill(result: Power, parts: Spectra, powers: Power, means: Power, usual: Power, size: float) -> None:
+    highest = 0.0
+    for k in range(len(means)):
+        usual[k] = around(means, k, 4)
+        highest = max(highest, usual[k])
+    for first in range(0, len(result), 16):  # frames at a time, which stay in the processor's cache
+        for k in range(len(usual)):
+            mean, below = usual[k] + 1e-7 * highest, usual[k - 1] + 1e-7 * highest
+            for n in range(first, min(first + 16, len(result))):
+                row, beam, added, removed = result[n, k], parts[0, k, n], parts[1, k, n], parts[2, k, n]
+                row[0], row[1], row[2] = _power(beam) / mean, _power(added) / mean, _power(removed) / mean
+                for i in range(4):
+                    row[3 + i] = powers[i, k, n] / mean
+                row[7] = abs(powers[0, k, n] - _power(beam + added)) / mean
+                for i in range(8):
+                    row[i] = math.log(row[i] + np.float32(RANGE)) / 4.6 + 0.5
+                row[8] = _cosine(beam, added, mean, mean)
+                row[9] = _cosine(beam, removed, mean, mean)
+                row[10] = _cosine(beam, parts[0, k - 1, n], mean, below) if k else 0
+                row[11] = 2 * powers[4, k, n] - 1
+                row[12] = result[first, k, 12] if n > first else math.log10(mean / highest) / 2 + 1
+                row[13] = size
+
+
+@kernel(inline="always")
+def _power(z: complex) -> float:
+    return z.real * z.real + z.imag * z.imag
+
+
+@kernel(inline="always")
+def _cosine(a: complex, b: complex, mean_a: float, mean_b: float) -> float:
+    """Of the angle between two values, and nearer to 0 if either is as good as nothing against its mean power."""
+    return (a.real * b.real + a.imag * b.imag) / math.sqrt((_power(a) + RANGE * mean_a) * (_power(b) + RANGE * mean_b))
 
 
 @cache

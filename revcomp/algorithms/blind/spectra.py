@@ -112,6 +112,15 @@ def across_bins(values: NDArray[Any], reach: int) -> NDArray[Any]:
     return sums
 
 
+@kernel()
+def around(power: Power, k: int, reach: int) -> float:
+    """Mean of (freq,) over bin k and its neighbours: one value of `across_bins`, for kernels."""
+    low, high, total = max(k - reach, 0), min(k + reach + 1, len(power)), 0.0
+    for neighbour in range(low, high):
+        total += power[neighbour]
+    return total / (high - low)
+
+
 def decaying_mean(power: Power, decay: float, delay: int) -> Power:
     """Recursive average along the frames of (band, frame) that starts from zero and lags by `delay` frames."""
     mean = np.zeros_like(power)

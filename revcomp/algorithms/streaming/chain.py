@@ -4,7 +4,7 @@ import numpy as np
 
 from .._fast.jit import kernel
 from ..blind.beamformer import Beam
-from ..blind.spectra import Power, Spectra
+from ..blind.spectra import Power, Spectra, around
 from ..field import decay_per_hop
 from ..transform import Stft
 from ..wiener import decided_speech
@@ -93,22 +93,13 @@ def _beams(observed: Spectra, left: Spectra, weights: Spectra) -> tuple[Spectra,
 
 
 @kernel()
-def _around(power: Power, k: int, reach: int) -> float:
-    """Mean of (freq,) over bin k and its neighbours."""
-    low, high, total = max(k - reach, 0), min(k + reach + 1, len(power)), 0.0
-    for neighbour in range(low, high):
-        total += power[neighbour]
-    return total / (high - low)
-
-
-@kernel()
 def _follow_minima(powers: Power, minima: Power, rate: float) -> None:
     """The smoothed level and its running minima, each (2, freq), after Cohen and Berdugo (2002)."""
     level, minimum, next_minimum = minima[0], minima[1], minima[2]
     for row in (BEAM, OBSERVED):
         power = powers[row]
         for k in range(len(power)):
-            level[row, k] += rate * (_around(power, k, 2) - level[row, k])
+            level[row, k] += rate * (around(power, k, 2) - level[row, k])
             minimum[row, k] = min(minimum[row, k], level[row, k])
             next_minimum[row, k] = min(next_minimum[row, k], level[row, k])
 
@@ -138,7 +129,7 @@ def _weights(powers: Power, noise: Power, gain: Power, state: Power, rate: float
         peak[k] = max(decay * peak[k], observed)
         floor = max(noise[k], 1e-3 * peak[k])  # a sudden hush must not outweigh all that went before
         left = max(powers[LEFT, k], floor)
-        result[0, k] = max(_around(beam, k, 1), floor)
+        result[0, k] = max(around(beam, k, 1), floor)
         result[1, k] = max(1 - (recent[k] + 2 * noise[k]) / observed, 0) ** 2 / left
         result[2, k] = (1 - gain[k]) ** 2 / left
         result[3, k] = 1 / max(observed, floor)

@@ -7,6 +7,7 @@ from importlib.resources import files
 import numpy as np
 
 from .._fast.jit import kernel
+from .._fast.products import in_panels, product
 from ..blind import learnt
 from ..blind.beamformer import Beam
 from ..blind.network import BINS
@@ -38,36 +39,45 @@ class CausalLayers:
 
     def __init__(self, weights: Mapping[str, Power]) -> None:
         self._weights = weights
-        self._states: dict[str, tuple[Power, Power, Power]] = {}
+        self._states: dict[str, tuple[Power, ...]] = {}
         self.frame = 0
 
     def __call__(
         self, name: str, x: Power, width: int, *, bands: int = 0, frames: int = 0, relu: bool = False
     ) -> Power:
         if name not in self._states:
-            past = np.zeros((2 * frames + 1, *x.shape[1:]), np.float32)
-            self._states[name] = self._weights[name].reshape(-1, width), self._weights[f"{name}.bias"], past
-        return _layer(x, *self._states[name], self.frame, bands, frames, relu)
+            past, y = np.zeros((2 * frames + 1, *x.shape[1:]), np.float32), np.empty((*x.shape[:2], width), np.float32)
+            self._states[name] = (
+                in_panels(self._weights[name].reshape(-1, width)),
+                self._weights[f"{name}.bias"],
+                past,
+                y,
+            )
+        state = self._states[name]
+        _layer(x, *state, self.frame, bands, frames, relu)
+        return state[-1]
 
 
 @kernel(fastmath=True)
-def _layer(x: Power, matrix: Power, bias: Power, past: Power, now: int, bands: int, frames: int, relu: bool) -> Power:
+def _layer(
+    x: Power, panels: Power, bias: Power, past: Power, y: Power, now: int, bands: int, frames: int, relu: bool
+) -> None:
     _, count, channels = x.shape
     rows = x[0]
     if bands or frames:  # put each place's three taps side by side
-        rows = np.zeros((count, 3 * channels), np.float32)
-        present = past[now % len(past)].ravel()
-        for i, value in enumerate(x.ravel()):
-            present[i] = value
+        rows, present = np.zeros((count, 3 * channels), np.float32), past[now % len(past)]
+        for band in range(count):
+            for channel in range(channels):
+                present[band, channel] = x[0, band, channel]
         for tap in range(3):
             source, shift = past[(now - (2 - tap) * frames) % len(past)], (tap - 1) * bands
             for band in range(max(-shift, 0), min(count - shift, count)):
                 row, values = rows[band, tap * channels :], source[band + shift]
                 for channel in range(channels):
                     row[channel] = values[channel]
-    y = rows @ matrix
-    least = np.float32(0 if relu else -3e38)
+    sums = np.empty((count, len(panels), 2, panels.shape[3]), np.float32)
+    product(rows, panels, sums)
+    flat, least = sums.reshape(count, -1), np.float32(0 if relu else -3e38)
     for band in range(count):
-        for channel in range(y.shape[1]):
-            y[band, channel] = max(y[band, channel] + bias[band, channel], least)
-    return y.reshape(1, count, -1)
+        for channel in range(y.shape[2]):
+            y[0, band, channel] = max(flat[band, channel] + bias[band, channel], least)

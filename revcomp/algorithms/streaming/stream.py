@@ -4,6 +4,7 @@ import numpy as np
 import scipy.fft
 from numpy.typing import ArrayLike
 
+from .._fast.jit import kernel
 from ..arrays import Real, as_signal
 from ..blind.beamformer import Beam
 from ..blind.learnt import OUTPUTS, corrected, load_weights
@@ -65,7 +66,7 @@ class Stream(FrameByFrame):
         self._layers = CausalLayers(load_weights(WEIGHTS)) if self._settings.learnt else None
         zero, one = np.zeros((len(config.freqs), 1), np.complex64), np.ones((len(config.freqs), 1), np.float32)
         self._silence = Beam(zero, zero.real, zero.real, zero, zero, TINY * one, TINY * one, mics), 0.1 * one, one
-        self._offset = np.zeros((mics, 1))
+        self._offset = np.zeros(mics)
         self._overlap = np.zeros(len(windows.synthesis))
         self._frames = 0
 
@@ -76,7 +77,7 @@ class Stream(FrameByFrame):
 
     def _step(self, frame: Real) -> Real:
         hop, synthesis = self.windows.config.hop, self.windows.synthesis
-        output = self._post_filter(*self._beam(frame))
+        output = self._post_filter(*self._beam(np.ascontiguousarray(frame)))
         self._overlap += scipy.fft.irfft(output[:, 0])[-len(synthesis) :] * synthesis
         done = self._overlap[:hop]
         self._overlap = np.concatenate([self._overlap[hop:], np.zeros(hop)])
@@ -85,16 +86,15 @@ class Stream(FrameByFrame):
     def _beam(self, frame: Real) -> tuple[Beam, Power, Power]:
         """The beam that is due, its Wiener gain and its features. Nothing is learnt from digital silence."""
         config, settings = self.windows.config, self._settings
-        centre = frame.mean(axis=1, keepdims=True)
-        varying = frame - centre
-        energy = np.vecdot(varying, varying)
-        if energy.max() < SILENCE + 1e-20 * np.vdot(centre, centre):
+        centre, energy = _moments(frame)
+        if energy.max() < SILENCE + 1e-20 * centre @ centre:
             return self._lookahead.push(*self._silence)
         if (channels := self._live.update(energy)) != self.channels:
             self.channels, self._chain = channels, Chain(len(channels), config, settings)
         self._frames += 1
         self._offset += max(config.hop_s / settings.offset_memory_s, 1 / self._frames) * (centre - self._offset)
-        spectrum = scipy.fft.rfft(((frame - self._offset) * self.windows.analysis).astype(np.float32)[channels])
+        weighted = _weighted(frame, self._offset, self.windows.analysis)
+        spectrum = scipy.fft.rfft(weighted if len(channels) == len(frame) else weighted[channels])
         return self._lookahead.push(*self._chain.step(spectrum), self._chain.mean)
 
     def _post_filter(self, beam: Beam, gain: Power, features: Power) -> Spectra:
@@ -103,6 +103,30 @@ class Stream(FrameByFrame):
         self._layers.frame += 1
         output = corrected(beam, gain, network(features, OUTPUTS, self._layers))
         return output + OFFLINE.beam_share / beam.mics * (beam.output - output)
+
+
+@kernel(fastmath=True)
+def _moments(frame: Real) -> tuple[Real, Real]:
+    """(mic,) each: the mean of a frame (mic, sample), and its energy around that."""
+    mics, size = frame.shape
+    centre, energy = np.zeros(mics), np.zeros(mics)
+    for m in range(mics):
+        total = squares = 0.0
+        for n in range(size):
+            total += frame[m, n]
+        for n in range(size):
+            squares += (frame[m, n] - total / size) ** 2
+        centre[m], energy[m] = total / size, squares
+    return centre, energy
+
+
+@kernel(fastmath=True)
+def _weighted(frame: Real, offset: Real, window: Real) -> Power:
+    weighted = np.empty(frame.shape, np.float32)
+    for m in range(len(frame)):
+        for n in range(len(window)):
+            weighted[m, n] = (frame[m, n] - offset[m]) * window[n]
+    return weighted
 
 
 def stream(signal: ArrayLike, rate: float, latency_s: float = 0.016, settings: StreamSettings = DEFAULTS) -> Real:
