@@ -8,8 +8,10 @@ import pytest
 
 from revcomp.compendium import leaderboard, results
 from revcomp.compendium.display.findings import findings
+from revcomp.compendium.display.standings import in_order
 from revcomp.compendium.labelled import extent, mean_by, part, spread
 from revcomp.compendium.study import COHERENCE_BASED, PAPERS_ELEVEN, STATIONARY
+from revcomp.lab.benchmark import standings
 from scripts import publish
 
 ROOT = Path(__file__).parents[1]
@@ -87,9 +89,8 @@ def test_the_causes_given_for_the_compensation():
 
 
 def test_each_claim_has_a_verdict_and_each_failure_a_cause():
-    claims = [claim for claim in CLAIMS if claim["notebook"] < "07"]
-    assert [claim["id"] for claim in claims if claim["verdict"] == "inconclusive"] == []
-    failed = [claim for claim in claims if claim["verdict"] in ("partly reproduced", "not reproduced")]
+    assert [claim["id"] for claim in CLAIMS if claim["verdict"] == "inconclusive"] == []
+    failed = [claim for claim in CLAIMS if claim["verdict"] in ("partly reproduced", "not reproduced")]
     assert failed and [claim["id"] for claim in failed if not claim["cause"]] == []
 
 
@@ -111,10 +112,30 @@ def test_combined():
     assert f"PESQ rises by {combined:.2f} against {cdr:.2f}, and by {none:.2f} with no estimator" in README
 
 
-def test_enhance():
-    mean = (
-        dataset("09").sel(setup="8 mics", contestant=["input", "auto", "nara_wpe + ours"]).mean(["condition", "trial"])
-    )
-    before, after, rival = mean.pesq.values
-    assert f"from {before:.2f} to {after:.2f}. `nara_wpe` with our later stages reaches {rival:.2f}" in README
-    assert mean.rtf[2] > 10 * mean.rtf[1]
+def benchmark_rows():
+    means = standings.means(in_order(standings.mixed(dataset("09"))))
+    cells = "{0.pesq:.2f} | {0.stoi:.3f} | {0.colouration:.1f} | {0.dnsmos:.2f} | {0.wer:.0f}"
+    return [f"| {name} | {cells.format(row)} |" for name, row in means.iterrows()]
+
+
+def test_the_table_of_systems():
+    assert "\n".join(benchmark_rows()) in README
+    assert f"Means over {standings.mixed(dataset('09')).sizes['item']} items" in README
+
+
+def gains_of_enhance():
+    mixed = standings.mixed(dataset("09"))
+    gains = (mixed.pesq.sel(system="enhance") - mixed.pesq.sel(system="unprocessed")).groupby("mics").mean()
+    return "by {:.2f} with one microphone, {:.2f} with two and {:.2f} with eight".format(*gains.values)
+
+
+def gains_of_the_stream():
+    pesq = dataset("13").pesq.mean("condition").sortby("mics")
+    gains = pesq.sel(system="stream, 16 ms") - pesq.sel(system="unprocessed")
+    return "by {:.2f} with one microphone and {:.2f} with eight".format(*gains.values)
+
+
+def test_enhance_and_the_stream():
+    assert gains_of_enhance() in README and gains_of_the_stream() in README
+    variants = standings.mixed(dataset("09")).variant_pesq.mean("item")
+    assert abs(variants.sel(variant="enhance") - variants.sel(variant="nara_wpe for our WPE")) < 0.03

@@ -70,8 +70,11 @@ def test_key_clicks_stand_out_less_than_before():
     click = 0.1 * np.random.default_rng(0).standard_normal(400) * np.exp(-np.arange(400) / 80)
     starts = np.arange(2000, len(signal) - 400, 5000)
     signal[starts[:, None] + np.arange(400)] += click
-    output = revcomp.enhance(signal, RATE)
-    assert output[-RATE:].std() / output.std() < 0.2 * signal[-RATE:].std() / signal.std()
+    before, classic, ours = (
+        sound[-RATE:].std() / sound.std()  # the last second holds no speech
+        for sound in (signal, revcomp.enhance(signal, RATE, "classic"), revcomp.enhance(signal, RATE))
+    )
+    assert ours < min(before, classic) / 2
 
 
 @pytest.mark.parametrize("seconds", [1, 2, 5])
