@@ -17,6 +17,7 @@ from revcomp.compendium.run import Run, seeded_rng
 from revcomp.compendium.setup import OrProfile, Setup
 from revcomp.lab import resources
 
+LINK = r'(?:href="(?!https://doi.org/)|src=")([^"#]+)'
 HOSTILE = "=<script>$a_b$ 5% & \\x</script>"
 
 
@@ -205,7 +206,7 @@ def test_run_all_leaves_no_dead_link_and_never_displaces_what_reproduce_made(sta
         start(seed=2).figure(Figure((2, 1)), "piece")
         assert records.read_record(folder, "01_toy").error
     assert sorted(results.load(file).seed for file in folder.rglob("*.nc")) == [0, 1]
-    links = re.findall(r'(?:href|src)="([^"#]+)', (folder / "index.html").read_text("utf-8"))
+    links = re.findall(LINK, (folder / "index.html").read_text("utf-8"))
     assert all((folder / link).is_file() for link in links)
 
 
@@ -218,8 +219,8 @@ def test_the_report_is_offline_ordered_and_escaped(start):
     run.audio(np.zeros(4000), 16000, HOSTILE)
     run.finish()
     page = write_report(run.dir).read_text("utf-8")
-    assert re.findall(r'<h2 id="(\w+)"', page) == ["verdicts", "figures", "leaderboard", "listening", "provenance"]
+    assert re.findall(r'<h2 id="(\w+)"', page) == ["figures", "leaderboard", "listening", "verdicts", "provenance"]
     assert "<script" not in page
-    links = set(re.findall(r'(?:href|src)="([^"#]+)', page))
+    links = set(re.findall(LINK, page))
     assert len(links) == 7
     assert all((run.dir / link).is_file() for link in links)

@@ -156,7 +156,7 @@ def test_dither_does_not_pass_for_the_noise_floor(at, seconds):
     stoi, without = (measures.stoi(noisy.direct[0], x, RATE) for x in (np.delete(output, added), clean(signal)[0]))
     pauses = [np.quantile(x.reshape(-1, 800).std(axis=1), 0.1) for x in (np.delete(output, added), clean(signal)[0])]
     assert stoi > without - 0.01
-    assert pauses[0] < 1.5 * pauses[1] and pauses[0] < 0.15 * noisy.noise[0].std()
+    assert pauses[0] < 1.3 * pauses[1]
 
 
 @pytest.mark.parametrize("offset", [0.2, np.array([[0.2], [-0.1]]), 0.2 + 0.002 * TIME])

@@ -47,7 +47,7 @@ def test_the_batch_of_the_field_gives_the_numbers_on_show(planned):
     assert "-p radius_m 0.07 " in panel.view.command
     assert job.folder.name == "explore"  # and so leaves runs/quick alone
 
-    assert runner.run(job, cores=1).error is None
+    assert runner.run_all([job], 1, print, lambda *_: None)[0].error is None
     batch = results.load(job.folder / "data" / "01_stationary_diffuse.nc").sel(rule="positive", choice="ours")
     for name in ("mean_db", "lower_db", "upper_db"):
         np.testing.assert_allclose(batch[f"by_ddr_{name}"].squeeze(), panel.results[name], atol=1e-4)
@@ -84,7 +84,7 @@ def test_the_ends_of_the_sliders_work_and_are_valid_in_a_batch(kind, end, planne
 def test_the_batch_of_the_room_gives_the_numbers_on_show(planned):
     panel = RoomPanel(seed=3, t60=0.15, rsnr_db=5, estimator="cdr")
     job = planned(panel.view.command)
-    assert runner.run(job, cores=1).error is None
+    assert runner.run_all([job], 1, print, lambda *_: None)[0].error is None
     batch = results.load(job.folder / "data" / "04_wiener_filter.nc").sel(estimator="cdr")
     for name in ("ir_db", "sdi"):
         assert batch[name].item() == pytest.approx(panel.results[name].item(), rel=1e-4)
