@@ -138,8 +138,7 @@ class Run:
         Such a PDF from the `paper` profile names the profile in its metadata only.
         """
         name, preview = _file_name(name), self.profile == "quick"
-        stamp = "revcomp, " + ("quick profile: a preview" if preview else "paper profile")
-        stamp += ", changed parameters" if self.changed else ""
+        stamp = media.stamp_for(self.profile) + (", changed parameters" if self.changed else "")
         png, pdf = media.render(figure, stamp, exact_width=exact_width, stamp_pdf=preview or not exact_width)
         plt.close(figure)
         self._record.figures[name] = caption

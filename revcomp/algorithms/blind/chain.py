@@ -13,7 +13,7 @@ from ..arrays import Complex
 from .beamformer import Beam, delay_and_sum, fixed_mvdr, mvdr
 from .coherence import reverberation_coherence
 from .decay import tail_level
-from .learnt import learnt_filter
+from .learnt import learnt_filter, softened
 from .noise_floor import noise_matrix, noise_psd
 from .observation import Observation
 from .postfilter import wiener_gain
@@ -89,7 +89,7 @@ def suppress(observation: Observation, dereverberated: Spectra, field: SoundFiel
     output = learnt_filter(beam, gain, ~observation.muted)
     duration_s = gain.shape[1] * observation.config.hop_s
     share = float(np.interp(duration_s, settings.short_s, (settings.short_beam_share, settings.beam_share)))
-    return output + share / beam.mics * (beam.output - output)
+    return softened(output, beam, share)
 
 
 def late_level(observation: Observation, power: Power) -> Power:

@@ -134,8 +134,10 @@ class Enhancer:
         self._method, self._min_mics = choose_method(method, self._overlap)
         if n_mics < self._min_mics:
             raise ValueError(f"method {method} needs {self._min_mics} channels, got {n_mics}; auto works with one")
-        if method == "stream" and (n_mics > 16 or rate > 48000):
-            raise ValueError(f"method stream takes up to 16 channels and 48000 Hz, got {n_mics} and {rate:g} Hz")
+        if method == "stream":
+            from ..streaming.stream import check_recording  # which is built on this package
+
+            check_recording(n_mics, rate)
         self._positions = None if positions is None else as_positions(positions)
         if self._positions is not None and len(self._positions) != n_mics:
             raise ValueError(f"positions are given for {len(self._positions)} microphones, but there are {n_mics}")

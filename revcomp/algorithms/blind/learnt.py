@@ -45,6 +45,11 @@ def corrected(beam: Beam, gain: Power, answer: Power) -> Spectra:
     return output
 
 
+def softened(output: Spectra, beam: Beam, share: float) -> Spectra:
+    """The `output` with some of the beam mixed back in: that `share` with one microphone, and 1 / M of it with M."""
+    return output + share / beam.mics * (beam.output - output)
+
+
 def candidates(beam: Beam) -> list[Spectra]:
     """What the output is mixed from, (freq, frame) each: the beam, what delay-and-sum adds, and what WPE removed."""
     return [beam.output[:BINS], beam.summed[:BINS] - beam.output[:BINS], beam.removed[:BINS]]

@@ -12,9 +12,7 @@ from .beamformer import OnlineBeamformer
 from .settings import StreamSettings
 from .wpe import OnlineWpe
 
-TINY = (
-    1e-30  # a power that counts as nothing. The signal's level is not known beforehand, so it cannot be scaled to one
-)
+TINY = 1e-30  # a power that counts as nothing; a live signal cannot be scaled to a peak of one beforehand
 BEAM, OBSERVED, LEFT = range(3)  # the rows of the powers: the beam's, and the microphones' before and after WPE
 
 

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from .._fast.jit import kernel
 from ..arrays import Real, as_signal
 from ..blind.beamformer import Beam
-from ..blind.learnt import OUTPUTS, corrected, load_weights
+from ..blind.learnt import OUTPUTS, corrected, load_weights, softened
 from ..blind.network import network
 from ..blind.settings import DEFAULTS as OFFLINE
 from ..blind.spectra import Power, Spectra
@@ -102,7 +102,7 @@ class Stream(FrameByFrame):
             return beam.output * gain
         self._layers.frame += 1
         output = corrected(beam, gain, network(features, OUTPUTS, self._layers))
-        return output + OFFLINE.beam_share / beam.mics * (beam.output - output)
+        return softened(output, beam, OFFLINE.beam_share)
 
 
 @kernel(fastmath=True)
@@ -127,6 +127,14 @@ def _weighted(frame: Real, offset: Real, window: Real) -> Power:
         for n in range(len(window)):
             weighted[m, n] = (frame[m, n] - offset[m]) * window[n]
     return weighted
+
+
+def check_recording(n_mics: int, rate: float) -> None:
+    """Refuse a recording that `enhance` takes and a stream does not, before any of it is read."""
+    if n_mics > MAX_MICS or rate > RATES_HZ[1]:
+        raise ValueError(
+            f"method stream takes up to {MAX_MICS} channels and {RATES_HZ[1]} Hz, got {n_mics} and {rate:g} Hz"
+        )
 
 
 def stream(signal: ArrayLike, rate: float, latency_s: float = 0.016, settings: StreamSettings = DEFAULTS) -> Real:

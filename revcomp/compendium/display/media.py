@@ -17,6 +17,11 @@ _STAMP_HEIGHT = 0.13  # inches
 _LISTENING_RMS = 0.05
 
 
+def stamp_for(profile: str) -> str:
+    """What every figure says of where it comes from."""
+    return "revcomp, " + ("quick profile: a preview" if profile == "quick" else "paper profile")
+
+
 def render(figure: Figure, stamp: str, *, exact_width: bool, stamp_pdf: bool) -> tuple[bytes, bytes]:
     """A PNG and a PDF of the figure with a line of small print below it. Equal figures give equal bytes."""
     below = offset_copy(figure.transFigure, figure, x=-2, y=-1, units="points")

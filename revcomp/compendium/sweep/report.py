@@ -113,7 +113,7 @@ def _compare(scores: xr.Dataset, folder: Path, profile: str) -> dict[str, Any]:
 
     series = {point: {method: rows[method, point] for method in methods} for point in shown[1:]}
     with matplotlib.style.context(plots.STYLE):
-        stamp = "revcomp, " + ("quick profile: a preview" if profile == "quick" else "paper profile")
+        stamp = media.stamp_for(profile)
         pictures = media.render(
             comparison.differences_figure(found, series, first), stamp, exact_width=False, stamp_pdf=True
         )

@@ -53,9 +53,8 @@ def online_wpe(signal: Real, rate: int) -> Real:
     """(sample,) microphone 0 from nara_wpe's recursion over the frames, with the offline taps and delay."""
     spectrum = nara_spectrum(signal)
     bins, mics, _ = spectrum.shape
-    recursion = wpe.OnlineWPE(
-        taps_for(mics), DELAY - 2, ONLINE_MEMORY, channel=mics, frequency_bins=bins
-    )  # it adds two
+    delay = DELAY - 2  # the recursion adds two frames of its own
+    recursion = wpe.OnlineWPE(taps_for(mics), delay, ONLINE_MEMORY, channel=mics, frequency_bins=bins)
     recursion.inv_cov = recursion.inv_cov / ONLINE_RIDGE
     frames = [recursion.step_frame(frame)[:, 0] for frame in spectrum.transpose(2, 0, 1)]
     return utils.istft(np.array(frames), size=SIZE, shift=SHIFT)[: signal.shape[1]]
