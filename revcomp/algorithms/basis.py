@@ -3,11 +3,16 @@
 There the interference matrix φd Γ + Φv is diag(φd + σ), so inverses, determinants and traces cost O(M) a bin.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import wraps
+from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ._fast.eigen import eigenrows
 from .arrays import Complex, Real
 from .checks import number
 from .model import Model
@@ -128,19 +133,35 @@ def diagonalise(coherence: Complex, noise: Complex | Real, steering: Complex | R
     except np.linalg.LinAlgError:  # a singular Γ that was rounded to single precision is slightly indefinite
         values, vectors = np.linalg.eigh(coherence)
         whitening = hermitian(vectors) / np.sqrt(np.maximum(np.abs(values), LEAST_LOADING * values[:, -1:]))[..., None]
-    variances, vectors = np.linalg.eigh(whitening @ noise @ hermitian(whitening))
-    transform = hermitian(vectors) @ whitening
+    variances, rotation = eigenrows(whitening @ noise @ hermitian(whitening))
+    transform = rotation @ whitening
     response = np.einsum("kjm,km->kj", transform, steering)
     transform *= np.exp(-1j * np.angle(response))[..., None]  # each channel's phase is free: make T a real
     least = np.maximum(1e-15 * variances[:, -1:], LEAST_VARIANCE)
     return Basis(np.ascontiguousarray(transform), np.maximum(variances, least), np.abs(response))
 
 
+def once_per_model(find: Callable[[Model, Any], Basis]) -> Callable[[Model, Any], Basis]:
+    """Keep a model's last basis for as long as the model lives: it cannot change, and it meets many estimates."""
+    found: WeakKeyDictionary[Model, tuple[str, Basis]] = WeakKeyDictionary()
+
+    @wraps(find)
+    def remembered(model: Model, loading: Any) -> Basis:
+        last = found.get(model)
+        if last is None or last[0] != repr(loading):
+            found[model] = last = repr(loading), find(model, loading)
+        return last[1]
+
+    return remembered
+
+
+@once_per_model
 def full_basis(model: Model, loading: float | None) -> Basis:
     """M channels that keep the direct sound, for Γ loaded by `loading`."""
     return diagonalise(invertible(loaded_coherence(model, loading)), model.noise, model.steering)
 
 
+@once_per_model
 def blocked_basis(model: Model, loading: float | None) -> Basis:
     """M - 1 channels free of direct sound, Eqs. (9) and (17) to (19): channel j has the variance φd + σ_j."""
     blocking = complement(model.steering)

@@ -77,5 +77,10 @@ def _check_psd_matrices(name: str, matrices: Complex, shape: tuple[int, ...]) ->
     skew = np.abs(matrices - matrices.conj().swapaxes(1, 2)).max(axis=(1, 2))
     if (bad := skew > tolerance).any():
         raise ValueError(f"{name} must be Hermitian, and is not in bin {bad.argmax()}")
-    if (bad := np.linalg.eigvalsh(matrices)[:, 0] < -tolerance).any():
-        raise ValueError(f"{name} must be positive semidefinite, and has a negative eigenvalue in bin {bad.argmax()}")
+    try:
+        np.linalg.cholesky(matrices + (tolerance + 1e-300)[:, None, None] * np.eye(shape[-1]))
+    except np.linalg.LinAlgError:
+        bad = np.linalg.eigvalsh(matrices)[:, 0] < -0.99 * tolerance
+        raise ValueError(
+            f"{name} must be positive semidefinite, and has a negative eigenvalue in bin {bad.argmax()}"
+        ) from None

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from ._fast.jit import kernel
 from ._fast.lanes import WIDTH, add_product, load, splat, store, where, zeros
 from .arrays import Complex, Real
-from .basis import diagonalise, invertible, loaded
+from .basis import Basis, diagonalise, invertible, loaded, once_per_model
 from .checks import as_psd, as_spectrum, at_hop, number, read_only, usable
 from .model import Model
 
@@ -74,8 +74,7 @@ def mwf_components(
             raise ValueError(f"component {index} has {values.shape[2]} frames and the spectrum {mixture.shape[2]}")
         signals.append(values if active is model else read_only(values[mics]))
 
-    coherence = invertible(loaded(active.coherence, loading))
-    basis = diagonalise(coherence, loaded(active.noise, loading), active.steering)
+    basis = _loaded_basis(active, loading)
     # Taken three at a time, any number of signals needs only one compiled kernel.
     outputs = np.empty((len(signals), *phi_d.shape), np.complex128)
     residual = np.empty(phi_d.shape)
@@ -84,6 +83,11 @@ def mwf_components(
         _beamform(group, phi_d, basis.transform, basis.steering, basis.noise, outputs[first : first + 3], residual)
     _post_filter(outputs, residual, prior_weight, gain_floor)
     return outputs[0], list(outputs[1:])
+
+
+@once_per_model
+def _loaded_basis(model: Model, loading: float) -> Basis:
+    return diagonalise(invertible(loaded(model.coherence, loading)), loaded(model.noise, loading), model.steering)
 
 
 @kernel(error_model="numpy")

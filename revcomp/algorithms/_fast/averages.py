@@ -36,10 +36,11 @@ def read(spectrum: Complex, k: int, n: int, y: Vectors) -> None:
 @inlined
 def project(transform: Complex, k: int, j: int, y: Vectors) -> Vector:
     """Channel j of T y in bin k, for T (freq, channel, mic)."""
-    total = splat(0j)
+    by_real = by_imaginary = splat(0j)  # two sums, neither of which waits for the other
     for m in range(len(y)):
-        total = add_product(total, transform[k, j, m], y[m])
-    return total
+        by_real += transform[k, j, m].real * y[m]
+        by_imaginary += transform[k, j, m].imag * y[m]
+    return add_product(by_real, 1j, by_imaginary)
 
 
 @kernel(error_model="numpy")

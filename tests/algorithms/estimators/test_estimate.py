@@ -260,3 +260,11 @@ def test_a_users_mistake_is_reported_under_the_functions_name(body, message):
 
     with pytest.raises(ValueError, match=f"faulty.*{message}"):
         estimate(faulty, *field()[:2])
+
+
+@pytest.mark.parametrize("name", ["blocking_ml_root", "evd"])
+def test_a_model_that_was_used_with_another_loading_gives_what_a_new_one_gives(name):
+    spectrum, model, _ = field()
+    for loading in (0.1, None, 0.0, 0.1):
+        used, new = (estimate(name, spectrum, each, loading=loading) for each in (model, replace(model)))
+        assert np.array_equal(used, new)
