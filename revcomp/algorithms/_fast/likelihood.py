@@ -35,19 +35,22 @@ from .lanes import (
 CONVERGE = 0  # in place of a number of plain Newton steps
 TOLERANCE = 1e-7  # relative size of the last step; the error left after it is about its square
 MAX_STEPS = 100
+PATIENCE = 7  # steps, after which a search is suspected of jumping to and fro
 GRID_RATIO = 1.25  # between the variances at which `blocked_roots` looks for a change of sign
 UNTRIED = -1.0  # lower end of a bracket while φd = 0 has not been looked at
 
 
 @inlined
 def _guarded_step(
-    phi: Vector, slope: Vector, curvature: Vector, low: Vector, high: Vector, least: float
+    phi: Vector, slope: Vector, curvature: Vector, low: Vector, high: Vector, least: float, step: int
 ) -> tuple[Vector, Vector, Vector, Vector]:
     """A Newton step that stays in the bracket of a maximum, else bisects it. Returns φd, low, high and "moving"."""
     rising = slope > 0.0
     low, high = where(rising, phi, low), where(rising, high, phi)
     target = phi + slope / curvature
     trusted = (curvature > 0.0) & (target >= low) & (target <= high * (1 + TOLERANCE))
+    if step >= PATIENCE:
+        trusted = trusted & (maximum(target - phi, phi - target) <= 0.5 * (high - maximum(low, 0.0)))
     if any_lane(~trusted):
         target = where(trusted, target, where(low < 0.0, 0.0, sqrt(low + least) * sqrt(high + least) - least))
     target = maximum(minimum(target, high), 0.0)
@@ -76,11 +79,11 @@ def _blocked_derivatives(phi: Vector, g: Vectors, noise: Real, k: int) -> tuple[
 
 @inlined
 def _blocked_maximum(phi: Vector, low: Vector, high: Vector, moving: Vector, g: Vectors, noise: Real, k: int) -> Vector:
-    for _ in range(MAX_STEPS):
+    for step in range(MAX_STEPS):
         if not any_lane(moving):
             break
         slope, _plain, curvature = _blocked_derivatives(phi, g, noise, k)
-        target, low, high, unsettled = _guarded_step(phi, slope, curvature, low, high, noise[k, 0])
+        target, low, high, unsettled = _guarded_step(phi, slope, curvature, low, high, noise[k, 0], step)
         phi = where(moving, target, phi)
         moving = moving & unsettled
     return phi
@@ -217,8 +220,10 @@ def _joint_sums(phi: Vector, s: Vectors, b: Real, noise: Real, k: int, u: Vector
         u2 = u1 * r
         u[i, 0], u[i, 1], u[i, 2] = u0, u1, u2
         r1, r2, r3 = r1 + r, r2 + r * r, r3 + r * r * r
-        c0, c1, c2, c3 = c0 + b[k, i] * u0, c1 + u0 * u0, c2 + u0 * u1, c3 + u1 * u1
         s2, s3 = s2 + s[i, i] * (r * r), s3 + s[i, i] * (r * r * r)
+    for i in range(len(s)):  # in one loop, the sums would not fit the registers
+        u0, u1 = u[i, 0], u[i, 1]
+        c0, c1, c2, c3 = c0 + b[k, i] * u0, c1 + u0 * u0, c2 + u0 * u1, c3 + u1 * u1
     for i in range(len(s)):
         u0, u1, u2, half = u[i, 0], u[i, 1], u[i, 2], 0.5 * s[i, i]
         t0, t1, t2 = half * u0, half * u1, half * u2  # row i of the lower triangle times u_p
@@ -233,16 +238,24 @@ def _joint_sums(phi: Vector, s: Vectors, b: Real, noise: Real, k: int, u: Vector
 
 @kernel(error_model="numpy")
 def joint_newton(
-    spectrum: Complex, transform: Complex, b: Real, noise: Real, beta: float, bounds: Real, epsilon: float, steps: int
-) -> tuple[Real, Real]:
-    """(freq, frame) φd and φx by Eq. (30), for steering vectors b (freq, channel) of unit length.
+    spectrum: Complex,
+    transform: Complex,
+    b: Real,
+    noise: Real,
+    beta: float,
+    bounds: Real,
+    epsilon: float,
+    steps: int,
+    phi_d: Real,
+    phi_x: Real,
+) -> None:
+    """Fill φd and φx (freq, frame) by Eq. (30), for steering vectors b (freq, channel) of unit length.
 
     `bounds` (freq, 2) turns tr Φ̂y into the φd and the φx that would explain it alone; the search starts at `epsilon`
     times these. It takes `steps` plain steps below them. To CONVERGE it instead keeps φx at its optimum, which is
     known in closed form, and takes guarded steps in φd.
     """
     mics, bins, frames = spectrum.shape
-    phi_d, phi_x = np.empty((bins, frames)), np.empty((bins, frames))
     decay = decay_of(beta)
     y, z, u = zeros((mics,), 0j), zeros((mics,), 0j), zeros((mics, 3), 0.0)
     for k in range(bins):
@@ -257,12 +270,14 @@ def joint_newton(
             most_d, most_x = bounds[k, 0] * observed, bounds[k, 1] * observed
             d, speech, moving = epsilon * most_d, epsilon * most_x, observed > 0.0
             margin = 1e-16 * high  # keeps φd = 0 computable without noise
-            for _ in range(MAX_STEPS if steps == CONVERGE else steps):
+            for step in range(MAX_STEPS if steps == CONVERGE else steps):
                 if not any_lane(moving):
                     break
                 unit, r1, r2, r3, c0, c1, c2, c3, s2, s3, q0, q1, q2 = _joint_sums(d + margin, s, b, noise, k, u)
-                x = maximum((q0 - c0) / (c0 * c0), 0.0) if steps == CONVERGE else speech / unit
-                shrink = 1.0 / (1.0 + x * c0)
+                if steps == CONVERGE:
+                    x, shrink = maximum((q0 - c0) / (c0 * c0), 0.0), c0 / maximum(q0, c0)
+                else:
+                    x, shrink = speech / unit, unit / (unit + speech * c0)  # 1 / (1 + x c0)
                 h = x * shrink  # the inverse of the covariance is diag(r) - h u_0 u_0ᵀ
                 # The gradient (33) and the Hessian (35) with its sign turned.
                 slope_x = shrink * (shrink * q0 - c0)
@@ -276,7 +291,8 @@ def joint_newton(
                     squares = r2 - h * (2.0 * c2 - h * c1 * c1)
                     cubes = r3 - h * (3.0 * c3 - h * c1 * (3.0 * c2 - h * c1 * c1))
                     curvature = dd - where(x > 0.0, xd * xd / xx, 0.0) - 2.0 * slope_d * cubes / squares
-                    target, low, high, unsettled = _guarded_step(d, unit * slope_d, curvature, low, high, noise[k, 0])
+                    slope = unit * slope_d
+                    target, low, high, unsettled = _guarded_step(d, slope, curvature, low, high, noise[k, 0], step)
                     d, speech = where(moving, target, d), where(moving, unit * x, speech)
                     moving = moving & unsettled
                 else:
@@ -287,7 +303,6 @@ def joint_newton(
                     moving = (d > 0.0) & (d < most_d)
             store(phi_d, (k, n), d)
             store(phi_x, (k, n), speech)
-    return phi_d, phi_x
 
 
 @kernel(error_model="numpy")

@@ -33,7 +33,8 @@ def ml_newton(
     per_trace = reciprocal(diagonal(model.coherence).sum(axis=1))
     bounds = np.stack([per_trace, gain * reciprocal((np.abs(model.steering) ** 2).sum(axis=1))], axis=1)
     b = directions(basis.steering)
-    phi_d, phi_x = joint_newton(spectrum, basis.transform, b, basis.noise, beta, bounds, epsilon, steps)
+    phi_d, phi_x = np.empty(spectrum.shape[1:]), np.empty(spectrum.shape[1:])
+    joint_newton(spectrum, basis.transform, b, basis.noise, beta, bounds, epsilon, steps, phi_d, phi_x)
     phi_d[separable(model) == 0] = 0
     phi_x *= reciprocal(gain)[:, None]
     return phi_d, phi_x

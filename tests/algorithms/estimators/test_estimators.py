@@ -114,6 +114,17 @@ def test_joint_newton_converges_to_the_brute_force_maximum(setting):
         assert cost(found[:, n], n) <= best.fun + 1e-9
 
 
+def test_joint_newton_ends_on_a_maximum_where_plain_steps_jump_to_and_fro():
+    spectrum, model, _ = field(frames=400, radius_m=0.02, phi_v=1.0)  # at 31 Hz, φd and φx nearly stand for each other
+    phi_d, phi_x = np.array(estimate_joint("ml_newton", spectrum, model, loading=1e-4))[:, 1]
+    at, observed = literal.model_bin(model, 1, 1e-4), literal.recursive_average(literal.outer(spectrum[:, 1].T), 0.73)
+    speech = literal.times(phi_x, literal.outer(at.a)) + at.phi_v
+    here, *beside = (
+        literal.log_likelihood(literal.times(factor * phi_d, at.gamma) + speech, observed) for factor in (1, 0.99, 1.01)
+    )
+    assert (here >= np.max(beside, axis=0) - 1e-9).all()
+
+
 @pytest.mark.parametrize("name", ["blocking_ml_newton", "ml_newton"])
 def test_ten_plain_steps_fall_short_in_little_noise_and_more_converge(name):
     spectrum, model, _ = field(phi_v=1e-4)
