@@ -14,6 +14,7 @@ from .._fast.lanes import (
     decay_of,
     inlined,
     maximum,
+    minimum,
     power,
     real,
     smooth,
@@ -77,26 +78,25 @@ def _tridiagonalise(a: Vectors, v: Vectors, p: Vectors, couplings: Vectors) -> N
 
 
 @inlined
-def _largest_eigenvalue(a: Vectors, couplings: Vectors, moving: Vector) -> Vector:
-    """Laguerre's iteration on the characteristic polynomial. From the upper bound 1 it falls to the largest root."""
+def _largest_eigenvalue(a: Vectors, couplings: Vectors, x: Vector, moving: Vector) -> Vector:
+    """The largest eigenvalue, or x if that is less. From above, Laguerre's iteration falls to the largest root."""
     size = len(a)
-    x = splat(1.0)
     for _ in range(60):
-        if not any_lane(moving):
-            break
-        value = splat(1.0)
+        value = least = splat(1.0)
         slope = bend = last = last_slope = last_bend = splat(0.0)
-        for i in range(size):
+        for i in range(size):  # the characteristic polynomials of the leading blocks, with two derivatives
             gap = x - real(a[i, i])
             bend, last_bend = gap * bend + 2.0 * slope - couplings[i] * last_bend, bend
             slope, last_slope = gap * slope + value - couplings[i] * last_slope, slope
             value, last = gap * value - couplings[i] * last, value
-        moving = moving & (value > 0.0) & (slope > 0.0)
-        scale = 1.0 / slope
-        newton = value * scale
-        step = size * newton / (1.0 + sqrt(maximum((size - 1) * (size - 1 - size * newton * bend * scale), 0.0)))
+            least = minimum(value, least)
+        moving = moving & (least > 0.0) & (slope > 0.0)  # all are positive only above all eigenvalues
+        spread = (size - 1) * ((size - 1) * slope * slope - size * value * bend)
+        step = size * value / (slope + sqrt(maximum(spread, 0.0)))
         x = where(moving, x - step, x)
         moving = moving & (step > 1e-9)
+        if not any_lane(moving):
+            break
     return x
 
 
@@ -104,21 +104,30 @@ def _largest_eigenvalue(a: Vectors, couplings: Vectors, moving: Vector) -> Vecto
 def _minor_mean(spectrum: Complex, transform: Complex, noise: Real, beta: float) -> Real:
     """The trace less the largest eigenvalue, over M - 1: no other eigenvalue is ever computed."""
     mics, bins, frames = spectrum.shape
-    result = np.empty((bins, frames))
+    result = np.zeros((bins, frames))
     decay = decay_of(beta)
     y, z, a, couplings = zeros((mics,), 0j), zeros((mics,), 0j), zeros((mics, mics), 0j), zeros((mics,), 0.0)
     for k in range(bins):
         s = zeros((mics, mics), 0j)
         for n in range(0, frames, WIDTH):
             read(spectrum, k, n, y)
-            mean = spread = splat(0.0)
             for i in range(mics):
                 z[i] = project(transform, k, i, y)
+            trace = spread = along = norm = splat(0.0)
+            for i in range(mics):
                 for j in range(i):
-                    s[i, j] = smooth(z[i] * conj(z[j]), s[i, j], decay)
-                    spread += 2.0 * power(s[i, j])
+                    product = z[i] * conj(z[j])
+                    s[i, j] = entry = smooth(product, s[i, j], decay)
+                    spread += power(entry)
+                    along += real(entry * conj(product))
                 s[i, i] = smooth(power(z[i]), real(s[i, i]), decay) + 0j
-                mean += (real(s[i, i]) - noise[k, i]) * (1 / mics)
+                excess = real(s[i, i]) - noise[k, i]
+                trace, along, norm = trace + excess, along + 0.5 * excess * power(z[i]), norm + power(z[i])
+            # The largest eigenvalue is at least zᴴ A z / zᴴz. Where there is only noise, that mostly exceeds the trace.
+            positive = (trace > 0.0) & (trace * norm >= 2.0 * along)
+            if not any_lane(positive):
+                continue
+            mean, spread = trace * (1 / mics), 2.0 * spread
             for i in range(mics):
                 a[i, i] = s[i, i] - (noise[k, i] + mean)
                 spread += power(a[i, i])
@@ -130,6 +139,8 @@ def _minor_mean(spectrum: Complex, transform: Complex, noise: Real, beta: float)
                 for j in range(i):
                     a[i, j] = scale * s[i, j]
             _tridiagonalise(a, y, z, couplings)
-            largest = bound * _largest_eigenvalue(a, couplings, (bound > 0.0) & (mean > 0.0))
-            store(result, (k, n), maximum(mean - largest * (1 / (mics - 1)), 0.0))
+            limit = (trace - mean) * scale  # an eigenvalue from here on leaves nothing for the others
+            largest = _largest_eigenvalue(a, couplings, minimum(limit, 1.0), positive & (bound > 0.0))
+            minor = where(bound > 0.0, (limit - largest) * bound * (1 / (mics - 1)), mean)
+            store(result, (k, n), where(positive, minor, 0.0))
     return result

@@ -43,6 +43,8 @@ TAPER_DB = 40.0  # by which the last tap's prior variance lies under the first o
 INITIAL_VARIANCE = 0.1
 PROCESS_VARIANCE = 1e-4
 
+Indices = NDArray[np.intp]
+
 
 def reverberation_time(model: Model) -> Real:
     """(freq,) T60 in seconds."""
@@ -137,36 +139,38 @@ def ctf(
             raise ValueError(f"t60 spans {lengths.max():g} frames, and ctf has at most {MAX_TAPS} taps: set taps")
     else:
         lengths = np.full(bins, count("taps", taps, 1, MAX_TAPS))
+    lag = np.arange(lengths.max())[:, None]
+    tapers = np.where(lag < lengths, 10 ** (-TAPER_DB / 10 * lag / lengths), 0).astype(np.float32)  # (tap, freq)
     weights, noise = mic_weights(model), diagonal(model.noise)
     result = np.zeros((bins, frames))
     for first in range(0, mics * bins, WIDTH):  # the lanes hold pairs of bin and microphone
         k, m = np.divmod(np.minimum(np.arange(first, first + WIDTH), mics * bins - 1), mics)
-        series = spectrum[m, k]
-        level = _level(series, noise[k, m])
-        lag = np.arange(lengths[k].max())[:, None]
-        taper = np.where(lag < lengths[k], 10 ** (-TAPER_DB / 10 * lag / lengths[k]), 0).astype(np.float32)
-        scaled = np.ascontiguousarray(series.T * (1 / level), np.complex64)
-        late = _kalman(scaled, (noise[k, m] / level**2).astype(np.float32), taper, onset)
+        series, level = _scaled(spectrum, k, m, noise)
+        taper = tapers[: int(lengths[k].max())].take(k, axis=1)
+        late = _kalman(series, (noise[k, m] / level**2).astype(np.float32), taper, onset)
         _add_average(late, (weights[k, m] * level**2)[: mics * bins - first], k, beta, result)
     return result
 
 
 @kernel(error_model="numpy")
-def _level(series: Complex, noise: Real) -> Real:
-    """(lane,) divisors that bring each series (lane, frame) and its noise just under 1, for single precision.
+def _scaled(spectrum: Complex, k: Indices, m: Indices, noise: Real) -> tuple[NDArray[np.complex64], Real]:
+    """(frame, lane) bins k of microphones m in single precision, and the (lane,) divisors that bring them under 1.
 
     Each is the first magnitude times a power of two. So rounding depends neither on the level nor on later frames.
     """
-    level = np.ones(len(series))
-    for lane in range(len(series)):
-        first, peak = 0.0, noise[lane]
-        for value in series[lane]:
+    scaled, level = np.empty((spectrum.shape[2], WIDTH), np.complex64), np.ones(WIDTH)
+    for lane in range(WIDTH):
+        series, first, peak = spectrum[m[lane], k[lane]], 0.0, noise[k[lane], m[lane]]
+        for value in series:
             energy = value.real**2 + value.imag**2
             first, peak = first if first > 1e-150 else energy, max(peak, energy)
         first = first if first > 1e-150 else 1.0
         if peak > 0:
             level[lane] = math.sqrt(first) * 2.0 ** np.ceil(0.5 * np.log2(peak / first))
-    return level
+        factor = 1 / level[lane]
+        for n in range(len(series)):
+            scaled[n, lane] = factor * series[n]
+    return scaled, level
 
 
 @inlined
@@ -188,11 +192,12 @@ def _sweep(lower: Vectors, g: Vectors, past: Vectors, at: int, u: Vectors) -> No
     zero = splat(np.complex64(0))
     for i in range(len(g)):
         g0, g1, g2, g3 = -g[i, 0], -g[i, 1], -g[i, 2], -g[i, 3]
-        sums: tuple[Vector, ...] = (zero, zero, zero, zero)
         for j in range(i):
             entry = add_product(add_product(lower[i, j], g0, conj(g[j, 0])), g1, conj(g[j, 1]))
-            lower[i, j] = entry = add_product(add_product(entry, g2, conj(g[j, 2])), g3, conj(g[j, 3]))
-            sums = _add_to_four(sums, entry, past, at + j)
+            lower[i, j] = add_product(add_product(entry, g2, conj(g[j, 2])), g3, conj(g[j, 3]))
+        sums: tuple[Vector, ...] = (zero, zero, zero, zero)
+        for j in range(i):  # in one loop, the sums would not fit the registers
+            sums = _add_to_four(sums, lower[i, j], past, at + j)
         u[i, 0], u[i, 1], u[i, 2], u[i, 3] = sums
     for i in range(len(g)):
         sums = (u[i, 0], u[i, 1], u[i, 2], u[i, 3])
@@ -260,10 +265,10 @@ def _kalman(
 
 
 @kernel(error_model="numpy")
-def _add_average(late: NDArray[np.float32], weights: Real, bins: NDArray[np.intp], beta: float, result: Real) -> None:
+def _add_average(late: NDArray[np.float32], weights: Real, bins: Indices, beta: float, result: Real) -> None:
     """Add the weighted recursive average of each lane of `late` (frame, lane) to its bin's row of `result`."""
-    average = np.zeros(len(weights))
-    for n in range(len(late)):
-        for lane in range(len(weights)):
-            average[lane] = beta * average[lane] + (1 - beta) * late[n, lane]
-            result[bins[lane], n] += weights[lane] * average[lane]
+    for lane in range(len(weights)):
+        average, row, weight = 0.0, result[bins[lane]], (1 - beta) * weights[lane]
+        for n in range(len(late)):
+            average = beta * average + late[n, lane]
+            row[n] += weight * average
