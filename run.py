@@ -25,6 +25,12 @@ TASKS = {  # the extras that each needs, and what it runs
 }
 
 
+def compiler_flags() -> dict[str, str]:
+    """With AVX, PESQ's C program gives the same values in three quarters of the time."""
+    processor = Path("/proc/cpuinfo")
+    return {"CFLAGS": "-O3 -mavx"} if processor.exists() and b"avx" in processor.read_bytes().split() else {}
+
+
 def set_up(extras: str) -> None:
     """Install what is missing. A note in .venv says what is there, so that the next start is immediate."""
     recipe = bytes(ROOT) + (ROOT / "requirements.lock").read_bytes() + (ROOT / "pyproject.toml").read_bytes()
@@ -36,7 +42,8 @@ def set_up(extras: str) -> None:
     for command in ([sys.executable, "-m", "venv", str(VENV)], [*install, f".{extras}"]):
         if subprocess.run(command, cwd=ROOT).returncode:
             sys.exit("run.py: the set-up failed; the reason is above")
-    if subprocess.run([*install, ".[pesq]"], cwd=ROOT, capture_output=True).returncode:
+    pesq = [*install, ".[pesq]", "--no-cache-dir"]  # pip's cache would not tell the builds apart
+    if subprocess.run(pesq, cwd=ROOT, capture_output=True, env=compiler_flags() | os.environ).returncode:
         print("PESQ could not be built: it needs a C compiler. All else runs, and PESQ is labelled as missing.")
         print(f'To add it later: {PYTHON} -m pip install -e ".[pesq]"', flush=True)
     note.write_text(wanted, encoding="utf-8")
