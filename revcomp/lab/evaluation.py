@@ -16,7 +16,7 @@ from ..algorithms.model import Model
 from ..algorithms.transform import istft, stft
 from ..algorithms.wiener import mwf_components
 from . import measures
-from .methods import ORACLES, Method, TunedMethod
+from .methods import ORACLES, Method, TunedMethod, smoothed
 from .own_code import FileFunction
 from .scenes import Scene
 
@@ -38,6 +38,8 @@ def estimate_in(scene: Scene, method: Method, **known: Any) -> Real:
         return np.zeros_like(scene.oracle)
     if isinstance(method, TunedMethod):
         return method.finish(estimate_in(scene, method.start, **known))
+    if method.name == "ctf" and (beta := method.options.get("beta")):  # it averages last, so one run serves every beta
+        return smoothed(estimate_in(scene, method.using(beta=0.0), **known), beta)
     if known or not isinstance(method.function, FileFunction | None):  # a notebook's function can change under its name
         return method(scene.spectrum, _model(scene, known))
     key = f"{method.name} {method.options} {method.function}"

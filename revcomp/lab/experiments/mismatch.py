@@ -17,7 +17,6 @@ from ..evaluation import estimate_in, log_errors
 from ..methods import Method
 from ..responses import Room
 from ..scenes import NoiseKind, Scene, SpeechScene
-from .tuning import in_two_steps
 
 # The errors in inputs that an estimator does not read. Those not listed are spatial, and ignore T60 and the DRR.
 _IGNORED = {
@@ -106,7 +105,7 @@ class MisreportedScene(Scene):
 
 def mismatched_error(scene: MisreportedScene, method: Method) -> float:
     """RMS log error in dB under the rule "common"."""
-    errors = log_errors(scene.truth, estimate_in(scene, in_two_steps(method)), "common")
+    errors = log_errors(scene.truth, estimate_in(scene, method), "common")
     return float(np.sqrt(np.nanmean(errors**2)))
 
 

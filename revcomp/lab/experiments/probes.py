@@ -1,25 +1,28 @@
 """How an estimator behaves, found by trying it: its speed, and whether it looks ahead."""
 
+import os
 import time
-from dataclasses import replace
+from copy import copy
 
 import numpy as np
 
 from ..methods import Method
 from ..scenes import Scene
 
+LEAST_S = 0.25 if os.name == "nt" else 0.08  # the clock of CPU time ticks at 16 ms on Windows
 
-def real_time_factor(scene: Scene, method: Method, least_s: float = 0.25) -> float:
+
+def real_time_factor(scene: Scene, method: Method, least_s: float = LEAST_S) -> float:
     """Seconds of CPU time for each second of sound, from spectrum and model to PSD.
 
-    Other work on the machine hardly changes CPU time. Its clock ticks at 16 ms on Windows, so warm calls are summed
-    until they have taken `least_s`, or the clock on the wall has gone ten times as far.
+    Other work on the machine hardly changes CPU time. Warm calls are summed until they have taken `least_s`, or
+    the clock on the wall has gone ten times as far.
     """
     method(scene.spectrum[..., :16], scene.model)
     seconds: list[float] = []
     deadline = time.perf_counter() + 10 * least_s
     while not seconds or (sum(seconds) < least_s and time.perf_counter() < deadline):
-        model = replace(scene.model)  # a new object, so that no set-up is remembered
+        model = copy(scene.model)  # a new object, so that no set-up is remembered
         start = time.process_time()
         method(scene.spectrum, model)
         seconds.append(time.process_time() - start)

@@ -1,6 +1,7 @@
 """The simulated rooms on which constants are set, and the means to set an estimator's smoothing and scale."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 
@@ -34,24 +35,14 @@ def tuning_room(index: int, positions: Real | None = None) -> Room:
     return simulated_room(t60, distance, positions, azimuth_deg=azimuth_deg, size=size)
 
 
-def tuned(method: Method, beta: float, scale_db: float = 0.0) -> TunedMethod:
+def tuned(method: Method, beta: float, scale_db: float = 0.0) -> Method:
     """The method with the smoothing `beta`, inside it if it averages and else afterwards, raised by `scale_db`."""
-    options, after = method.options, float(beta)
-    if averages(method):
-        inside = 0.0 if method.name == "ctf" else after  # CTF averages last of all, so one run serves every beta
-        options, after = {**options, "beta": inside}, after - inside
+    given = method.options.get("beta")  # EM's only shapes its start
+    averages = isinstance(given, int | float) and 0 <= given < 1 and method.name not in ("em_estimated", "em_diffuse")
+    options, after = ({**method.options, "beta": float(beta)}, 0.0) if averages else (method.options, float(beta))
+    if not (after or scale_db):  # as a plain method, it may meet scores that are in the cache
+        return replace(method, options=options)
     return TunedMethod(method.name, options, method.function, method.store, after, float(scale_db))
-
-
-def in_two_steps(method: Method) -> Method:
-    """The same estimator, in the form that shares most work with its tuned versions."""
-    return tuned(method, method.options["beta"]) if averages(method) and not isinstance(method, TunedMethod) else method
-
-
-def averages(method: Method) -> bool:
-    """Whether a method is given a forgetting factor `beta`. EM's only shapes its start."""
-    beta = method.options.get("beta")
-    return isinstance(beta, int | float) and 0 <= beta < 1 and method.name not in ("em_estimated", "em_diffuse")
 
 
 def tuning_errors(scene: Scene, method: Method) -> Real:
@@ -62,7 +53,7 @@ def tuning_errors(scene: Scene, method: Method) -> Real:
 
 def rms_errors(scene: Scene, method: Method) -> dict[str, float]:
     """The RMS log error in dB against each of TARGETS."""
-    return dict(zip(TARGETS, _errors(scene, estimate_in(scene, in_two_steps(method)), [0])[:, 0], strict=True))
+    return dict(zip(TARGETS, _errors(scene, estimate_in(scene, method), [0])[:, 0], strict=True))
 
 
 def _errors(scene: Scene, psd: Real, scales_db: Iterable[float]) -> Real:

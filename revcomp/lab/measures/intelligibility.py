@@ -4,10 +4,11 @@ import math
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 from scipy.fft import rfft
 
 from ...algorithms.arrays import Real
-from .signals import frames, hann
+from .signals import frames, hann, once_per_reference
 
 RATE = 10000
 FRAME, HOP, FFT_SIZE = 256, 128, 512
@@ -22,10 +23,17 @@ _EPS = np.finfo(float).eps
 
 def speech_envelopes(clean: Real, test: Real, rate: int) -> tuple[Real, Real]:
     """(band, frame) third-octave magnitudes of both signals, Eq. (1), once the pauses of `clean` are cut out."""
-    clean, test = (_windowed(_resampled(signal, rate)) for signal in (clean, test))
-    level = np.sqrt(np.vecdot(clean, clean)) + _EPS
+    wanted, speech = _wanted_envelopes(clean, rate)
+    return wanted, _band_magnitudes(_overlap_add(_windowed(_resampled(test, rate))[speech]))
+
+
+@once_per_reference
+def _wanted_envelopes(clean: Real, rate: int) -> tuple[Real, NDArray[np.bool_]]:
+    """Those of `clean`, and (frame,) which of its frames hold speech."""
+    windowed = _windowed(_resampled(clean, rate))
+    level = np.sqrt(np.vecdot(windowed, windowed)) + _EPS
     speech = level > level.max() * 10 ** (-SPEECH_RANGE_DB / 20)
-    return _band_magnitudes(_overlap_add(clean[speech])), _band_magnitudes(_overlap_add(test[speech]))
+    return _band_magnitudes(_overlap_add(windowed[speech])), speech
 
 
 def mean_correlation(clean: Real, test: Real) -> float:

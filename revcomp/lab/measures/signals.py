@@ -1,5 +1,9 @@
 """What the measures ask of their signals, and the framing that they share."""
 
+from collections.abc import Callable
+from functools import lru_cache
+from typing import TypeVar
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
@@ -8,6 +12,9 @@ from ...algorithms.arrays import Real, as_signal
 
 MIN_RATE = 4000
 MAX_RATE = 384000
+
+T = TypeVar("T")
+_KEPT = 2**19  # samples of the longest reference whose analysis stays in memory
 
 
 class Unmeasurable(ValueError):
@@ -56,6 +63,12 @@ def as_pair(reference: ArrayLike, degraded: ArrayLike, rate: int, samples: int) 
     require_sound(clean, "reference", rate, samples)
     require_sound(test, "degraded", rate, samples)
     return clean, test
+
+
+def once_per_reference(analyse: Callable[[Real, int], T]) -> Callable[[Real, int], T]:
+    """`analyse(signal, rate)` with a memory of the last signal: an experiment scores many outputs against one."""
+    remembered = lru_cache(1)(lambda samples, rate: analyse(np.frombuffer(samples).copy(), rate))
+    return lambda signal, rate: analyse(signal, rate) if len(signal) > _KEPT else remembered(signal.tobytes(), rate)
 
 
 def reverb_framing(rate: int) -> tuple[int, int]:

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from scipy.fft import rfft
 
 from ...algorithms.arrays import Real
-from .signals import Unmeasurable, as_pair, frames, hann, reverb_framing
+from .signals import Unmeasurable, as_pair, frames, hann, once_per_reference, reverb_framing
 
 CEPSTRAL_ORDER = 24
 MAX_DISTANCE_DB = 10.0
@@ -22,7 +22,7 @@ def cd(reference: ArrayLike, degraded: ArrayLike, rate: int) -> float:
     """Cepstral distance in dB, from 0 to 10, with each signal's mean cepstrum removed. Lower is better."""
     size, hop = reverb_framing(rate)
     clean, test = as_pair(reference, degraded, rate, size + hop)  # one frame would equal its own mean
-    difference = _cepstra(clean, size, hop) - _cepstra(test, size, hop)
+    difference = _reference_cepstra(clean, rate) - _cepstra(test, rate)
     difference -= difference.mean(axis=0)
     distance = 10 / np.log(10) * np.sqrt(2 * np.sum(difference**2, axis=1) - difference[:, 0] ** 2)
     return float(np.minimum(distance, MAX_DISTANCE_DB).mean())
@@ -61,8 +61,9 @@ def _power_spectra(signal: Real, size: int, hop: int) -> Iterator[Real]:
         yield spectrum.real**2 + spectrum.imag**2
 
 
-def _cepstra(signal: Real, size: int, hop: int) -> Real:
+def _cepstra(signal: Real, rate: int) -> Real:
     """The real cepstrum, (frame, quefrency). So few coefficients are cheaper by a matrix than by an inverse FFT."""
+    size, hop = reverb_framing(rate)
     fft_size = _fft_size(size)
     inverse = np.cos(2 * np.pi / fft_size * np.outer(np.arange(fft_size // 2 + 1), np.arange(CEPSTRAL_ORDER + 1)))
     inverse[[0, -1]] /= 2  # the other bins stand for two, which makes up for taking the logarithm of a square
@@ -71,6 +72,9 @@ def _cepstra(signal: Real, size: int, hop: int) -> Real:
     if floor == 0:
         raise Unmeasurable("a signal is silent in every frame")
     return np.concatenate([np.log(np.maximum(block, floor)) @ inverse for block in blocks]) / fft_size
+
+
+_reference_cepstra = once_per_reference(_cepstra)
 
 
 def _mel_triangles(fft_size: int, rate: int) -> Real:

@@ -64,7 +64,7 @@ def test_the_tuning_grid_holds_the_errors_of_the_tuned_methods(name):
 
 def test_a_users_beta_is_tuned_inside_only_if_it_can_be_a_forgetting_factor():
     inside, after = (tuned(Method("mine", {"beta": beta}, print), 0.3) for beta in (0.7, 2))
-    assert (inside.options, inside.beta_after) == ({"beta": 0.3}, 0)
+    assert inside == Method("mine", {"beta": 0.3}, print)
     assert (after.options, after.beta_after) == ({"beta": 2}, 0.3)
 
 

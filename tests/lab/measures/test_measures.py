@@ -41,6 +41,14 @@ def test_fast_forms_equal_the_literal_ones(rate):
         assert value == pytest.approx(getattr(literal, name)(*signals, rate), abs=1e-7), name
 
 
+def test_a_reference_that_changes_in_place_or_in_rate_is_analysed_anew():
+    clean, test = SPEECH[:32000].copy(), noisy(SPEECH[:32000])
+    for rate, gain in [(RATE, 1), (RATE, 0.1), (8000, 1)]:
+        clean[16000:] *= gain
+        assert measures.cd(clean, test, rate) == pytest.approx(literal.cd(clean, test, rate), abs=1e-7)
+        assert measures.stoi(clean, test, rate) == pytest.approx(pystoi.stoi(clean, test, rate), abs=1e-12)
+
+
 @given(length=st.integers(50, 6000), seed=st.integers(0, 99))
 def test_envelopes_equal_a_hilbert_transform_of_each_channel(length, seed):
     signal = np.random.default_rng(seed).uniform(-0.5, 1, length)
