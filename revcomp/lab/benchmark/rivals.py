@@ -11,6 +11,7 @@ from ...algorithms.faults import distinct_mics
 SIZE, SHIFT = 512, 128
 TAPS, DELAY, ITERATIONS = 10, 3, 3
 ONLINE_MEMORY = 0.9999  # a frame
+ONLINE_BANDS = 8  # run in turn, so that the matrices of each stay in the processor's cache
 ONLINE_RIDGE = 100  # ours, from a simulated room: its own start of 1 overfits in the first seconds
 
 
@@ -52,9 +53,15 @@ def nara_wpe_system(signal: Real, rate: int) -> Real:
 def online_wpe(signal: Real, rate: int) -> Real:
     """(sample,) microphone 0 from nara_wpe's recursion over the frames, with the offline taps and delay."""
     spectrum = nara_spectrum(signal)
+    bands = np.array_split(spectrum, ONLINE_BANDS if len(signal) > 1 else 1)
+    output = np.concatenate([_recursion(band) for band in bands], axis=1)
+    return utils.istft(output, size=SIZE, shift=SHIFT)[: signal.shape[1]]
+
+
+def _recursion(spectrum: Complex) -> Complex:
+    """(frame, freq) microphone 0 of the output for (freq, mic, frame)."""
     bins, mics, _ = spectrum.shape
     delay = DELAY - 2  # the recursion adds two frames of its own
     recursion = wpe.OnlineWPE(taps_for(mics), delay, ONLINE_MEMORY, channel=mics, frequency_bins=bins)
     recursion.inv_cov = recursion.inv_cov / ONLINE_RIDGE
-    frames = [recursion.step_frame(frame)[:, 0] for frame in spectrum.transpose(2, 0, 1)]
-    return utils.istft(np.array(frames), size=SIZE, shift=SHIFT)[: signal.shape[1]]
+    return np.array([recursion.step_frame(frame)[:, 0] for frame in spectrum.transpose(2, 0, 1)])

@@ -6,11 +6,12 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import soundfile
 
 from ...algorithms.arrays import Real
-from ..audio import read_audio
+from ..audio import resample
 from .places import RATE
 from .recipe import VERSION, Recipe
 
@@ -35,12 +36,20 @@ class Testset:
 
     def signal(self, item: str) -> Real:
         """(mic, sample)"""
-        return read_audio(self.folder / "mix" / f"{item}.wav", RATE)[0]
+        return _read(self.folder / "mix" / f"{item}.wav")
 
     def reference(self, item: str) -> Real | None:
         """(sample,), or None for a real recording."""
-        known = self.manifest.reference[item]
-        return read_audio(self.folder / "ref" / f"{item}.wav", RATE)[0][0] if known else None
+        return _read(self.folder / "ref" / f"{item}.wav")[0] if self.manifest.reference[item] else None
+
+
+def _read(path: Path) -> Real:
+    """(channel, sample) of a file that `export` wrote. FFmpeg would take longer to find its format than to read it."""
+    try:
+        samples, rate = soundfile.read(path, always_2d=True)
+    except soundfile.LibsndfileError:
+        raise ValueError(f"{path}: missing or damaged; export the test set again") from None
+    return resample(np.ascontiguousarray(samples.T), rate, RATE)
 
 
 def read_testset(folder: Path) -> Testset:

@@ -34,6 +34,9 @@ def test_a_set_repeats_and_its_items_share_their_scene(tmp_path):
     assert find_delay(first.reference("003_1mic"), first.signal("003_1mic")[0], 16000) == 0
     with pytest.raises(ValueError, match="is not this test set"):
         export(tmp_path / "c", recipe)
+    (first.folder / "ref" / "001_1mic.wav").unlink()
+    with pytest.raises(ValueError, match="001_1mic.wav: missing or damaged"):
+        first.reference("001_1mic")
 
 
 def test_a_failed_export_leaves_nothing(tmp_path):
