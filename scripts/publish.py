@@ -1,6 +1,8 @@
 """Copy a `paper` run into notebooks/, data/results/ and figures/ and sum it up in the docs, or check a run."""
 
 import argparse
+import base64
+import io
 import json
 import re
 import sys
@@ -11,12 +13,13 @@ import jinja2
 import nbformat
 import numpy as np
 import xarray as xr
+from PIL import Image
 
 from revcomp.compendium import results
 from revcomp.compendium.batch import notebooks, records
 from revcomp.compendium.batch.execution import tidy
 from revcomp.compendium.batch.records import Record
-from revcomp.compendium.display import media, tables
+from revcomp.compendium.display import tables
 from revcomp.compendium.display.findings import findings
 from revcomp.lab.files import atomic_path
 
@@ -58,7 +61,7 @@ def publish(folder: Path, chosen: list[Record], root: Path = ROOT) -> None:
         files[source] = with_outputs(source, folder).encode()
         for name in record.figures:
             picture = (folder / "figures" / f"{name}.png").read_bytes()
-            files[root / "figures" / f"{name}.png"] = media.shrink(picture, width=2000)
+            files[root / "figures" / f"{name}.png"] = shrunk(picture, width=2000)
         if record.provenance:
             files[root / "data" / "results" / f"{record.name}.nc"] = (
                 folder / "data" / f"{record.name}.nc"
@@ -114,12 +117,23 @@ def with_outputs(source: Path, folder: Path) -> str:
             if "execution_count" in output:
                 output.execution_count = count
             holder = output.get("data", output)
+            if "image/png" in holder:
+                holder["image/png"] = base64.b64encode(shrunk(base64.b64decode(holder["image/png"]), 1100)).decode()
             for key in [key for key in holder if key.startswith("text")]:
                 holder[key] = holder[key].replace(str(folder), "runs/paper")
                 if found := MACHINE_PATH.search(re.sub(r"base64,[^\"]*", "", holder[key])):
                     raise ValueError(f"{source.name}, In [{count}]: the output shows the path {found[0]}")
             cell.outputs.append(output)
     return nbformat.writes(notebook) + "\n"
+
+
+def shrunk(png: bytes, width: int) -> bytes:
+    """The picture in 256 colours and at most `width` pixels wide, since git keeps every version."""
+    image = Image.open(io.BytesIO(png)).convert("RGB")
+    image.thumbnail((width, 10 * width), Image.Resampling.LANCZOS)
+    small = io.BytesIO()
+    image.quantize(256, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE).save(small, "png", optimize=True)
+    return small.getvalue()
 
 
 def differences(new: xr.Dataset, old: xr.Dataset) -> list[str]:

@@ -139,13 +139,19 @@ class Run:
         """
         name, preview = _file_name(name), self.profile == "quick"
         stamp = media.stamp_for(self.profile) + (", changed parameters" if self.changed else "")
-        png, pdf = media.render(figure, stamp, exact_width=exact_width, stamp_pdf=preview or not exact_width)
+        png, pdf = media.render(
+            figure,
+            stamp,
+            exact_width=exact_width,
+            stamp_pdf=preview or not exact_width,
+            draft=preview and not exact_width,
+        )
         plt.close(figure)
         self._record.figures[name] = caption
         self._write(f"figures/{name}.png", png)
         self._write(f"figures/{name}.pdf", pdf)
         if show:
-            picture = base64.b64encode(media.shrink(png)).decode()
+            picture = base64.b64encode(png).decode()
             _display({"image/png": picture, "text/plain": f"Figure {name}"})
             if caption:
                 _show(caption, tables.plain_html(f"<em>{html.escape(caption)}</em>"))

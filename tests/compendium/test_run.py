@@ -147,6 +147,15 @@ def test_a_column_figure_keeps_its_width(start):
     assert b"preview" in pdf
 
 
+@pytest.mark.parametrize(("profile", "column"), [("paper", False), ("quick", True)])
+def test_a_figure_for_a_paper_has_the_fonts_that_publishers_ask_for(start, profile, column):
+    run, figure = start(profile=profile), Figure((3.5, 2))
+    figure.suptitle("A title")
+    run.figure(figure, "fonts", exact_width=column)
+    pdf = (run.dir / "figures" / "fonts.pdf").read_bytes()
+    assert b"/CIDFontType2" in pdf and b"/Type3" not in pdf
+
+
 def test_players_have_one_loudness_at_any_level_and_rate(start):
     run = start()
     for level, rate in [(1e-4, 16000), (3e4, 44100)]:

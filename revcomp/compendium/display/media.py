@@ -1,4 +1,4 @@
-"""Figures and sound, encoded small enough to be committed inside a notebook."""
+"""Figures and sound, encoded for files and notebooks."""
 
 import io
 
@@ -8,7 +8,6 @@ import soundfile
 from matplotlib.figure import Figure
 from matplotlib.transforms import Bbox, offset_copy
 from numpy.typing import ArrayLike
-from PIL import Image
 
 from ...lab.audio import resample
 
@@ -22,16 +21,24 @@ def stamp_for(profile: str) -> str:
     return "revcomp, " + ("quick profile: a preview" if profile == "quick" else "paper profile")
 
 
-def render(figure: Figure, stamp: str, *, exact_width: bool, stamp_pdf: bool) -> tuple[bytes, bytes]:
-    """A PNG and a PDF of the figure with a line of small print below it. Equal figures give equal bytes."""
+def render(
+    figure: Figure, stamp: str, *, exact_width: bool, stamp_pdf: bool, draft: bool = False
+) -> tuple[bytes, bytes]:
+    """A PNG and a PDF of the figure with a line of small print below it. Equal figures give equal bytes.
+
+    A `draft` has Type 3 fonts, which publishers refuse. TrueType fonts take as long to embed as the figure to draw.
+    """
     below = offset_copy(figure.transFigure, figure, x=-2, y=-1, units="points")
     text = figure.text(1, 0, stamp, transform=below, ha="right", va="top", size=6, color="0.4", parse_math=False)
     width, height = figure.get_size_inches()
-    png, pdf = io.BytesIO(), io.BytesIO()
-    with matplotlib.rc_context({"savefig.bbox": "standard" if exact_width else "tight", "pdf.fonttype": 42}):
-        box = Bbox([[0, -_STAMP_HEIGHT], [width, height]]) if exact_width else None
-        figure.savefig(png, format="png", dpi=_PNG_DPI * (2 if width < 4 else 1), bbox_inches=box)
-        figure.set_layout_engine("none")  # the layout takes longer than the drawing, and the PDF can share it
+    dpi, png, pdf = _PNG_DPI * (2 if width < 4 else 1), io.BytesIO(), io.BytesIO()
+    with matplotlib.rc_context(
+        {"savefig.bbox": "standard", "figure.constrained_layout.use": False, "pdf.fonttype": 3 if draft else 42}
+    ):
+        box = _laid_out(figure, dpi)
+        if exact_width:
+            box = Bbox([[0, -_STAMP_HEIGHT], [width, height]])
+        figure.savefig(png, format="png", dpi=dpi, bbox_inches=box, pil_kwargs={"compress_level": 3})
         text.set_visible(stamp_pdf)
         about = {"CreationDate": None, "Subject": stamp}
         figure.savefig(pdf, format="pdf", dpi=200, bbox_inches=box if stamp_pdf else None, metadata=about)
@@ -39,13 +46,13 @@ def render(figure: Figure, stamp: str, *, exact_width: bool, stamp_pdf: bool) ->
     return png.getvalue(), pdf.getvalue()
 
 
-def shrink(png: bytes, width: int = 1100) -> bytes:
-    """The picture in 256 colours and at most `width` pixels wide; the default suits a notebook's page."""
-    image = Image.open(io.BytesIO(png)).convert("RGB")
-    image.thumbnail((width, 10 * width), Image.Resampling.LANCZOS)
-    small = io.BytesIO()
-    image.quantize(256, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE).save(small, "png", optimize=True)
-    return small.getvalue()
+def _laid_out(figure: Figure, dpi: float) -> Bbox:
+    """Fix the layout, and return the box around all that is drawn. `savefig` would draw twice more for each file."""
+    figure.set_dpi(dpi)
+    if figure.axes and (engine := figure.get_layout_engine()):
+        engine.execute(figure)
+    figure.set_layout_engine(None)
+    return figure.get_tightbbox().padded(matplotlib.rcParams["savefig.pad_inches"])
 
 
 def mp3(signal: ArrayLike, rate: int) -> bytes:

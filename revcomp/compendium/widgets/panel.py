@@ -19,7 +19,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from ..batch.parameters import require_known
-from ..display import media, plots
+from ..display import plots
 from ..run import Run
 from .controls import assign
 
@@ -200,7 +200,7 @@ def show(panel: Panel, run: Run, name: str, caption: str) -> None:
         raise ValueError(panel.error)
     with _styled():
         run.figure(panel.figure, name, caption, show=False)
-    png = base64.b64encode(media.shrink((run.dir / "figures" / f"{name}.png").read_bytes())).decode()
+    png = base64.b64encode((run.dir / "figures" / f"{name}.png").read_bytes()).decode()
     display({**panel._repr_mimebundle_(), "image/png": png, "text/plain": f"Figure {name}"}, raw=True)
 
 
