@@ -37,6 +37,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if arguments is None:  # a process of our own, which would spend a fifth of a short command collecting garbage
         gc.set_threshold(10_000)
         atexit.register(gc.freeze)
+        sys.modules["rfc3987_syntax"] = None  # type: ignore[assignment]  # optional for nbformat, and a second to import
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # redirected on Windows, it has no Δ
     try:

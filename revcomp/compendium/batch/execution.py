@@ -24,6 +24,11 @@ from .records import without_colours
 _ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
 )
+# As in the command itself, garbage is collected seldom, and not at the end.
+_START = (
+    "import atexit, gc, runpy; gc.set_threshold(10_000); atexit.register(gc.freeze); "
+    "runpy.run_module('ipykernel', run_name='__main__')"
+)
 _WIDGET = "application/vnd.jupyter.widget-view+json"
 _QUIET = logging.Logger("kernel", logging.CRITICAL)  # failures are returned, so nothing needs logging
 
@@ -98,7 +103,7 @@ class _Kernel(AsyncKernelManager):
     def kernel_spec(self) -> KernelSpec:
         """This interpreter, whichever kernels the user has installed, and deaf to modules in the working folder."""
         # Not ipykernel_launcher: that drops the working folder from the path even if PYTHONPATH has put it there.
-        launch = [sys.executable, "-m", "ipykernel", "-f", "{connection_file}"]
+        launch = [sys.executable, "-c", _START, "-f", "{connection_file}"]
         options = ["--InteractiveShellApp.ignore_cwd=True"]
         return KernelSpec(argv=launch + options, language="python", env={"PYTHONSAFEPATH": "1"})
 
@@ -106,7 +111,8 @@ class _Kernel(AsyncKernelManager):
 def _kernel(scratch: Path) -> _Kernel:
     # Kernels that start together can pick the same TCP port; sockets in a private folder cannot clash.
     sockets = {"transport": "ipc", "ip": str(scratch / "k")} if os.name == "posix" and len(bytes(scratch)) < 90 else {}
-    return _Kernel(connection_file=str(scratch / "kernel.json"), log=_QUIET, **sockets)
+    # One that has had workers never ends by itself: it waits for their resource tracker, which waits for it.
+    return _Kernel(connection_file=str(scratch / "kernel.json"), log=_QUIET, shutdown_wait_time=1.0, **sockets)
 
 
 class _Client(PapermillNotebookClient):

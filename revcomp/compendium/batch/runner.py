@@ -1,6 +1,7 @@
 """`revcomp reproduce`: notebooks, each with its checked parameters, into one folder."""
 
 import json
+import os
 import shutil
 import threading
 import time
@@ -19,7 +20,11 @@ from .notebooks import Notebook
 from .records import Record
 
 LEADERBOARD_NOTEBOOK = "10_your_own"
-LONGEST_FIRST = ("09", "06", "08", "03", "05", "10", "04", "13")  # in the quick profile; the others fill the gaps
+# For the quick profile: the long notebooks first, and each after those whose results it takes from the cache.
+QUICK_ORDER = ("09", "03", "04", "06", "05", "10", "08", "13", "07", "12", "01")
+SPEED_NOTEBOOK = "07_speed"  # it measures what a user's own Python would take
+# Has Linux's C library keep freed memory for the next array, which would otherwise be paged in anew.
+_KEEP_MEMORY = "glibc.malloc.hugetlb=1:glibc.malloc.mmap_threshold=200000000:glibc.malloc.trim_threshold=400000000"
 _SHARED_FILES = threading.Lock()  # the report and claims.json, which are built from the records of all notebooks
 
 
@@ -77,7 +82,7 @@ def run_all(
     """
     cores = min(filter(None, [cores, cpu_count(), *(job.values.get("jobs") for job in jobs)]))
     lanes = min(cores, len(jobs)) if jobs[0].values["profile"] == "quick" else 1
-    rank = {number: place for place, number in enumerate(LONGEST_FIRST)} if lanes > 1 else {}
+    rank = {number: place for place, number in enumerate(QUICK_ORDER)} if lanes > 1 else {}
     stop, running = threading.Event(), {}
 
     def attend(job: Job) -> Record:
@@ -110,13 +115,15 @@ def _run(job: Job, cores: int, progress: Callable[[str], None], stop: threading.
     """Execute one notebook. A failure is returned in the record's `error`."""
     name, folder = job.notebook.name, job.folder
     with _SHARED_FILES:
-        import nbformat  # these take a second to import, which a mistake on the command line should not wait for
+        import nbformat  # these are slow to import, which a mistake on the command line should not wait for
 
         from .execution import execute
 
         started = records.begin(folder, name, job.values["profile"])
         report.write_report(folder)
     environment = {"REVCOMP_RUN": json.dumps([str(folder), name, started.writer]), "LOKY_MAX_CPU_COUNT": str(cores)}
+    if name != SPEED_NOTEBOOK:
+        environment["GLIBC_TUNABLES"] = os.environ.get("GLIBC_TUNABLES", _KEEP_MEMORY)
     values = {**job.values, "out_dir": str(folder)}
     executed, error = execute(
         job.notebook.text, values, cwd=Path.cwd(), environment=environment, progress=progress, stop=stop
