@@ -62,7 +62,7 @@ class Study:
         return methods
 
     def sharing(self, methods: Sequence[Method]) -> list[Method]:
-        """The methods, with the estimates of the slow ones kept in the cache: notebooks 03 and 04 have the same scenes.
+        """The methods, with the estimates of the slow ones kept in the cache: several notebooks have the same scenes.
 
         A run with changed parameters keeps none, since a sweep would fill the disk with them.
         """
@@ -138,8 +138,8 @@ class Study:
         held_back = self.setup.profile == "quick" and not self.setup.speech
         return self._noted(corpus.embedded_speech()[QUICK_SPEAKERS if held_back else 0 :])
 
-    def papers_speech(self) -> list[Utterance]:
-        """As `speech`, but of VCTK's speakers by default three women and three men, as Braun et al. have."""
+    def six_speakers(self) -> list[Utterance]:
+        """As `speech`, but of VCTK's ten by default three women and three men."""
         found, setup = self.speech(), self.setup
         return found if setup.profile == "quick" or setup.speech or setup.n_speakers else found[:3] + found[-3:]
 
