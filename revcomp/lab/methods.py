@@ -4,15 +4,15 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
-import scipy.signal
+import scipy
 
 from ..algorithms.arrays import Complex, Real
 from ..algorithms.checks import BETA, at_hop, suggestion
 from ..algorithms.estimators import ESTIMATORS, estimate, options_of
+from ..algorithms.estimators.temporal import LATE_ONSET_S
 from ..algorithms.model import Model
 from ..algorithms.transform import BRAUN_STFT, Stft
 from .own_code import load_function
-from .responses import LATE_ONSET_S
 
 ORACLES = ("oracle", "oracle_coherence")  # Eq. (63) as the estimate, with the model's coherence or with Eq. (64)
 PAPER_BETA = BETA

@@ -176,6 +176,7 @@ def _learn(spectrum: Complex, transform: Complex, b: Real, noise: Real, phi_d: R
             for i in range(mics):
                 means[t, i], leaks[t, i] = w[i] * (z[i] - b[k, i] * mean), w[i] * b[k, i]
                 spreads[t, i] = w[i] * noise[k, i]
+            for i in range(mics):
                 scaled, leak = weight * means[t, i], weight * variances[t] * leaks[t, i]
                 for j in range(i + 1):
                     scatter[i, j] = add_product(scatter[i, j], scaled, conj(means[t, j])) + leak * leaks[t, j]
