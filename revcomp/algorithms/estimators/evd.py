@@ -91,8 +91,9 @@ def _largest_eigenvalue(a: Vectors, couplings: Vectors, x: Vector, moving: Vecto
             value, last = gap * value - couplings[i] * last, value
             least = minimum(value, least)
         moving = moving & (least > 0.0) & (slope > 0.0)  # all are positive only above all eigenvalues
-        spread = (size - 1) * ((size - 1) * slope * slope - size * value * bend)
-        step = size * value / (slope + sqrt(maximum(spread, 0.0)))
+        scale = 1.0 / slope
+        newton = value * scale
+        step = size * newton / (1.0 + sqrt(maximum((size - 1) * (size - 1 - size * newton * bend * scale), 0.0)))
         x = where(moving, x - step, x)
         moving = moving & (step > 1e-9)
         if not any_lane(moving):

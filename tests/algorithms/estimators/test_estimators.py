@@ -9,7 +9,7 @@ import pytest
 import scipy.optimize
 from numpy.testing import assert_allclose
 
-from revcomp import ESTIMATORS, estimate, estimate_joint
+from revcomp import ESTIMATORS, Model, Stft, estimate, estimate_joint
 from revcomp.algorithms._fast import lanes
 from revcomp.algorithms.estimators import INFO, indirect
 from revcomp.lab.literal import estimators as literal
@@ -49,6 +49,16 @@ def test_equals_the_literal_form(name, options, setting):
     slow = literal.run(name, spectrum, model, BINS, **with_default_loading(name, options))
     assert slow.any()
     assert_allclose(fast[..., BINS, :], slow, rtol=1e-3 if name == "ctf" else 1e-5, atol=1e-7)
+
+
+def test_evd_of_the_largest_array_has_no_underflow():
+    mics, config = 256, Stft(rate=250, window=4, hop=2, fft_size=4)
+    identity = np.tile(np.eye(mics), (3, 1, 1))
+    spectrum = gaussian(np.random.default_rng(0), mics, 3, 150)
+    model = Model(np.ones((3, mics)), identity, 0.12 * identity, stft=config)  # the trace passes the largest eigenvalue
+    slow = literal.run("evd", spectrum, model, [1], beta=0.999)
+    assert slow.min() == 0 < slow.max()
+    assert_allclose(estimate("evd", spectrum, model, beta=0.999, loading=0)[[1]], slow, atol=1e-9)
 
 
 @pytest.mark.parametrize("name", ["lrsv", "ctf"])
