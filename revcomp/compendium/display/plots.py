@@ -157,6 +157,7 @@ def rows(ax: Axes, values: xr.DataArray, margin: xr.DataArray | None = None, shi
 def gain_rows(ax: Axes, gains: xr.DataArray, margin: xr.DataArray, shift: float = 0, **options: Any) -> Axes:
     """`rows` for one of the GAINS. A panel that is empty for want of the PESQ package says so."""
     rows(ax, gains, margin, shift, **options).set_xlabel(GAINS[str(gains.name)])
+    ax.locator_params(axis="x", nbins=4)
     if gains.name == "delta_pesq" and gains.isnull().all() and not pesq_available():
         unavailable(ax, "not measured: PESQ needs\nthe extra “pesq”")
     return ax
