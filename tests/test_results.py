@@ -60,6 +60,10 @@ def test_the_causes_given_in_rooms():
     rescaled = quiet.probe_by_rsnr_mean_db.sel(choice="learnt Γ rescaled", estimator="em_estimated")
     assert rescaled > quiet.probe_by_rsnr_mean_db.sel(choice="ours", estimator="em_diffuse")
     assert extent(errors.stationary_mean_db.sel(estimator=STATIONARY).mean("trial")) < 1
+    gap = (dataset("03").start_db - dataset("03").settled_db).sel(estimator=[*STATIONARY, "lrsv"])
+    by_speaker = gap.sel(rule="positive").mean("condition")
+    assert (by_speaker.min("trial") < -3).all() and (by_speaker.max("trial") > 0).all()
+    assert (abs(mean_by(gap.sel(rule="common"), "room").mean("trial")) < 1.5).all()
     assert (errors.gain_direct_moves_db > 4 * errors.gain_late_moves_db).all()
 
 
@@ -69,7 +73,7 @@ def test_the_causes_given_in_the_filter():
     of = {name: by_room.sel(estimator=name, drop=True) for name in by_room.estimator.values}
     assert (of["blocking_ml_newton"].ir_db < of["blocking_ml_root"].ir_db).all()
     assert (of["oracle"] - of["lrsv"]).ir_db.sel(room="room 1") > 2
-    assert ((of["blocking_ml_root"] - of["em_diffuse"]).to_dataarray() > 0).all()
+    assert ((of["blocking_ml_root"] - of["em_diffuse"]).mean("room").to_dataarray() > 0).all()
     lowest = by_room.mean("room").sel(estimator=PAPERS_ELEVEN).to_dataarray().idxmin("estimator").to_series()
     assert list(lowest.index[lowest != "em_estimated"]) == ["delta_pesq"]
     cheap = part(scores, "cheap_").mean("condition")

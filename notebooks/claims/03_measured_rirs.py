@@ -181,6 +181,9 @@ def rules(check, results):
         ),
         above=-3,
         below=3,
+        cause="Our measure also sees what is said in the first second: the gap changes its sign with the speaker. It "
+        "lies in the bins whose reverberation is far under the noise, where all read too high, and nearly goes when "
+        "those are left out.",
     )
     check(
         "temporal-less-overestimation",

@@ -146,7 +146,7 @@ def rules(check, results):
         above=0,
         unit="steps",
         cause="This ranks near-ties: all are rather close, as the paper also says. Blocking ML root is ahead of it "
-        "in every room and measure.",
+        "in each measure, on average over the rooms.",
     )
     check(
         "psd-ls-best-cheap",
