@@ -104,16 +104,18 @@ def _decay(spectrum: Complex, weights: Real, noise: Real, beta: float, pole: Rea
     """Eq. (55) is linear after the floor at 0, so it runs once, on the mean over microphones."""
     mics, bins, frames = spectrum.shape
     result = np.zeros((bins, frames))
-    decay = decay_of(beta)
+    decay, blocks = decay_of(beta), -(-max(frames - onset, 0) // WIDTH)
     for k in range(bins):
-        powers, tail, room = zeros((mics,), 0.0), splat(0.0), decay_of(pole[k])
-        for n in range(0, frames - onset, WIDTH):
-            excess = splat(0.0)
-            for m in range(mics):
-                powers[m] = smooth(power(load(spectrum, (m, k, n))), powers[m], decay)
-                excess += weights[k, m] * maximum(powers[m] - noise[k, m], 0.0)
-            tail = smooth(excess, tail, room)
-            store(result, (k, n + onset), gain[k] * tail)
+        excess = zeros((blocks,), 0.0)
+        for m in range(mics):  # one at a time: the processor reads ahead in only a few rows at once
+            average = splat(0.0)
+            for t in range(blocks):
+                average = smooth(power(load(spectrum, (m, k, t * WIDTH))), average, decay)
+                excess[t] += weights[k, m] * maximum(average - noise[k, m], 0.0)
+        tail, room = splat(0.0), decay_of(pole[k])
+        for t in range(blocks):
+            tail = smooth(excess[t], tail, room)
+            store(result, (k, t * WIDTH + onset), gain[k] * tail)
     return result
 
 
