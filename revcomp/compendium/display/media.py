@@ -35,9 +35,11 @@ def render(
     with matplotlib.rc_context(
         {"savefig.bbox": "standard", "figure.constrained_layout.use": False, "pdf.fonttype": 3 if draft else 42}
     ):
-        box = _laid_out(figure, dpi)
+        _lay_out(figure, dpi)
         if exact_width:
             box = Bbox([[0, -_STAMP_HEIGHT], [width, height]])
+        else:
+            box = figure.get_tightbbox().padded(matplotlib.rcParams["savefig.pad_inches"])
         figure.savefig(png, format="png", dpi=dpi, bbox_inches=box, pil_kwargs={"compress_level": 3})
         text.set_visible(stamp_pdf)
         about = {"CreationDate": None, "Subject": stamp}
@@ -46,13 +48,12 @@ def render(
     return png.getvalue(), pdf.getvalue()
 
 
-def _laid_out(figure: Figure, dpi: float) -> Bbox:
-    """Fix the layout, and return the box around all that is drawn. `savefig` would draw twice more for each file."""
+def _lay_out(figure: Figure, dpi: float) -> None:
+    """Fix the layout. Left to find it and the margins, `savefig` would draw once more for each file."""
     figure.set_dpi(dpi)
     if figure.axes and (engine := figure.get_layout_engine()):
         engine.execute(figure)
     figure.set_layout_engine(None)
-    return figure.get_tightbbox().padded(matplotlib.rcParams["savefig.pad_inches"])
 
 
 def mp3(signal: ArrayLike, rate: int) -> bytes:
