@@ -1,12 +1,12 @@
 from .algorithms.bias import compensate_bias
-from .algorithms.blind import Settings, enhance
 from .algorithms.estimators import ESTIMATORS, estimate, estimate_joint
 from .algorithms.field import circular_array, diffuse_coherence, plane_wave, psd_matrix
 from .algorithms.ml_bench import MlBench, ml_bench
 from .algorithms.model import Model
-from .algorithms.streaming import Stream
 from .algorithms.transform import Stft, istft, stft
 from .algorithms.wiener import mwf, mwf_components
+from .enhancement import Settings, enhance
+from .enhancement.live import Stream
 from .lab.measures.scoring import score
 
 __version__: str

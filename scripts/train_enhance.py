@@ -8,11 +8,12 @@ import numpy as np
 from training import Example, Layers, as_example, filter_batch, fit, losses
 from training_scenes import RATE, draw_scene
 
-from revcomp.algorithms.blind import Settings, learnt
-from revcomp.algorithms.blind.chain import beamform, dereverberate
-from revcomp.algorithms.blind.network import BINS
-from revcomp.algorithms.blind.observation import Observation
-from revcomp.algorithms.blind.postfilter import wiener_gain
+from revcomp.enhancement import Settings
+from revcomp.enhancement.offline import learnt
+from revcomp.enhancement.offline.chain import beamform, dereverberate
+from revcomp.enhancement.offline.network import BINS
+from revcomp.enhancement.offline.observation import Observation
+from revcomp.enhancement.offline.postfilter import wiener_gain
 
 BATCH, FRAMES = 8, 112
 

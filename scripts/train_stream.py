@@ -11,10 +11,10 @@ from torch.nn.functional import fold, pad
 from training import Example, Layers, as_example, filter_batch, fit, losses
 from training_scenes import RATE, draw_scene
 
-from revcomp.algorithms.blind import learnt as offline
-from revcomp.algorithms.blind.network import BINS, network
-from revcomp.algorithms.streaming import Stream, StreamSettings, learnt
-from revcomp.algorithms.streaming.windows import windows_for
+from revcomp.enhancement.live import Stream, StreamSettings, learnt
+from revcomp.enhancement.live.windows import windows_for
+from revcomp.enhancement.offline import learnt as offline
+from revcomp.enhancement.offline.network import BINS, network
 from revcomp.lab.audio import resample
 
 BATCH, FRAMES = 4, 224

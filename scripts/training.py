@@ -9,8 +9,8 @@ from rich.progress import track
 from torch import Tensor
 from torch.nn.functional import avg_pool1d, conv2d, pad
 
-from revcomp.algorithms.blind.learnt import OUTPUTS
-from revcomp.algorithms.blind.network import BINS, network
+from revcomp.enhancement.offline.learnt import OUTPUTS
+from revcomp.enhancement.offline.network import BINS, network
 
 FREQS = np.arange(BINS) * 8000 / BINS
 

@@ -38,7 +38,7 @@ def test_a_wheel_built_from_the_sdist_carries_all_that_the_notebooks_need(tmp_pa
     shipped += ROOT.glob("notebooks/claims/*.*")
     assert {f"_bundled/{path.relative_to(ROOT).as_posix()}" for path in shipped} <= names
     assert {"compendium/display/revcomp.mplstyle", "compendium/display/templates/style.css"} <= names
-    assert {"algorithms/blind/learnt.npz", "algorithms/streaming/learnt.npz"} <= names
+    assert {"enhancement/offline/learnt.npz", "enhancement/live/learnt.npz"} <= names
     assert not any(name.endswith((".nc", ".png", ".pyc")) for name in names)
     assert cells and not any(cell.get("outputs") for cell in cells)
 

@@ -6,12 +6,13 @@ from pathlib import Path
 
 import pytest
 
-from revcomp.compendium import leaderboard, results
+from revcomp.compendium import results
 from revcomp.compendium.display.findings import findings
-from revcomp.compendium.display.standings import in_order
 from revcomp.compendium.labelled import extent, mean_by, part, spread
 from revcomp.compendium.study import COHERENCE_BASED, PAPERS_ELEVEN, STATIONARY
-from revcomp.lab.benchmark import standings
+from revcomp.ranking.estimators import leaderboard
+from revcomp.ranking.systems import standings
+from revcomp.ranking.systems.tables import in_order
 from scripts import publish
 
 ROOT = Path(__file__).parents[1]

@@ -26,8 +26,8 @@ def export(testset: Path, /, *, profile: Profile = None, parameter: Pairs = ()) 
         NAME VALUE: seed, rsnr_db, everyday_snr_db, duration_s, trials, n_mics, azimuth_deg, or your own array,
         responses, speech or noise. Can be repeated.
     """
-    from ..lab.benchmark.recipe import Recipe
-    from ..lab.benchmark.testset import export
+    from ..ranking.systems.recipe import Recipe
+    from ..ranking.systems.testset import export
 
     recipe = Recipe.of(dict(parameter) | ({"profile": profile} if profile else {}))
     console = plain_console()
@@ -76,9 +76,10 @@ def rank(
     jobs
         The number of workers; one a core by default, up to 8.
     """
-    from ..compendium import contest
-    from ..compendium.display import ranking_report, standings
-    from ..lab.benchmark.standings import corrections, faults, omissions
+    from ..ranking.systems import contest
+    from ..ranking.systems import report as ranking_report
+    from ..ranking.systems import tables as standings
+    from ..ranking.systems.standings import corrections, faults, omissions
 
     check_jobs(jobs)
     console, errors = plain_console(), plain_console(stderr=True)

@@ -14,9 +14,9 @@ from .options import check_jobs, plain_console
 from .workers import run_all
 
 if TYPE_CHECKING:
-    from ..lab.audio.enhance_file import EnhancedFile
     from ..lab.audio.recordings import Recording
-    from ..lab.audio.takes import Take
+    from ..media.enhance_file import EnhancedFile
+    from ..media.takes import Take
 
 LOGGED_EVERY_S = 60  # of audio, where there is no terminal for a progress bar
 
@@ -65,12 +65,12 @@ def enhance(
     """
     from joblib import cpu_count
 
-    from ..algorithms.blind import check_settings
+    from ..enhancement import check_settings
     from ..lab.array_file import read_array
-    from ..lab.audio.enhance_file import enhance_file
-    from ..lab.audio.loudness import check_loudness
     from ..lab.audio.recordings import Recording
-    from ..lab.audio.takes import passed_over, plan_takes, refuse_overwriting
+    from ..media.enhance_file import enhance_file
+    from ..media.loudness import check_loudness
+    from ..media.takes import passed_over, plan_takes, refuse_overwriting
 
     check_settings(method, max_suppression)
     check_loudness(loudness)

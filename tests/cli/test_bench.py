@@ -8,9 +8,9 @@ from scipy.signal import resample_poly
 
 from revcomp.cli import main
 from revcomp.compendium import results
-from revcomp.lab.benchmark.judges import JUDGES
-from revcomp.lab.benchmark.systems import built_in
-from tests.lab.benchmark.small import small_recipe
+from revcomp.ranking.systems.judges import JUDGES
+from revcomp.ranking.systems.systems import built_in
+from tests.ranking.systems.small import small_recipe
 
 ODD_NAME = "<b>50% & $x_1$ #é"
 OWN_CODE = """

@@ -14,7 +14,7 @@ from numpy.testing import assert_allclose
 
 import revcomp
 from revcomp.cli import main
-from tests.algorithms.blind.test_blind import RATE, scene
+from tests.enhancement.test_blind import RATE, scene
 from tests.lab.audio.test_audio import encode
 
 

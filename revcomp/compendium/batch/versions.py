@@ -11,7 +11,7 @@ from ... import __version__
 from ...lab import resources
 
 PACKAGE = Path(__file__).resolve().parents[2]
-SCIENCE = ("algorithms", "lab", "__init__.py")
+SCIENCE = ("algorithms", "enhancement", "lab", "ranking", "__init__.py")
 WIDGETS = "compendium/widgets"
 _DISPLAY = (WIDGETS, "compendium/display/report.py", "compendium/display/pages.py")
 # What systems and editors leave behind (.DS_Store, ._a.py, a.py~, .ipynb_checkpoints/) has no such name.

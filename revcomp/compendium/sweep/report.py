@@ -8,10 +8,11 @@ import matplotlib.style
 import xarray as xr
 
 from ...lab.files import atomic_path
+from ...ranking import comparison
+from ...ranking.systems.tables import Table
 from ..batch import records
-from ..display import comparison, media, plots, tables
+from ..display import media, plots, tables
 from ..display.pages import TEMPLATES
-from ..display.standings import Table
 
 METHODS = ("estimator", "signal", "sound", "system")  # what the notebooks call the things that they compare
 ITEMS = ("condition", "trial", "item")

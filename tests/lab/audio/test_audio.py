@@ -11,7 +11,7 @@ import soundfile
 from revcomp.lab.audio import audio_files, read_audio, resample
 from revcomp.lab.audio.reading import AudioFile
 from revcomp.lab.files import atomic_path, sha256
-from tests.algorithms.blind.test_blind import scene
+from tests.enhancement.test_blind import scene
 
 SIGNAL = np.random.default_rng(0).uniform(-0.5, 0.5, (2, 32000))
 

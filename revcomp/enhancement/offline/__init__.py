@@ -1,0 +1,1 @@
+"""The offline chain: each block of a recording is analysed whole, then filtered."""

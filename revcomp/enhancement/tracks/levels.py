@@ -1,0 +1,117 @@
+"""The course of a channel's level, and what it tells: who holds speech, who hears whom, and who is closer."""
+
+from functools import cached_property
+
+import numpy as np
+from scipy.ndimage import maximum_filter1d, median_filter, minimum_filter1d
+
+from ...algorithms.arrays import Real
+from ..offline.settings import Settings
+from ..offline.spectra import Mask, analyse, mean_power, transform_for
+
+RANGE = 1e-10  # of a channel's peak: where digital silence is put
+SYLLABLE, WORD, PHRASE = 7, 31, 63  # in frames of 16 ms; a click or a knock lasts under half a syllable
+
+
+def base_level(level: Real) -> Real:
+    """(..., frame) what is left of a level without its peaks that last under a second: a morphological opening."""
+    return maximum_filter1d(minimum_filter1d(level, PHRASE), PHRASE)
+
+
+class Level:
+    """The level of one channel (sample,) that is not silent, in the band of speech.
+
+    Attributes
+    ----------
+    power, bands : (frame, freq) and (band, frame), never zero
+    fast, slow : (frame,) dB, in each frame and as the median over a syllable
+    floor : dB in its pauses
+    peaks : (frame,) the tops of its syllables
+    """
+
+    def __init__(self, samples: Real, rate: int, settings: Settings) -> None:
+        self.settings = settings
+        config, peak = transform_for(rate), np.abs(samples).max()
+        edges = np.searchsorted(config.freqs, self.settings.level_bands_hz)
+        frames = np.ones(config.frame_count(len(samples)), bool)
+        power = mean_power(analyse((samples[None] / peak).astype(np.float32), config, frames))[edges[0] : edges[-1]]
+        power += RANGE * power.max()
+        self.power = power.T.copy()
+        self.bands = np.array([band.sum(axis=0) for band in np.split(power, edges[1:-1] - edges[0])], float)
+        self.fast = 10 * np.log10(self.bands.sum(axis=0)) + 20 * np.log10(peak)
+        self.slow = median_filter(self.fast, SYLLABLE)
+        self.floor = float(np.quantile(self.slow, 0.05))
+        self._lowest = self.fast < np.quantile(self.fast, 0.01) + 6
+        rise = self.slow - base_level(self.slow)
+        nearby = maximum_filter1d(self.slow, WORD)
+        self._loud = self.slow > np.maximum(
+            nearby - self.settings.dropout_db, self.floor + self.settings.speech_rise_db
+        )
+        top = self.slow >= nearby - 1
+        self.peaks: Mask = top & (rise >= min(self.settings.speech_rise_db, rise[top].max()))
+
+    @cached_property
+    def speech_rise(self) -> float:
+        """The most dB by which a band rises and falls again within a second, as syllables do.
+
+        It is small for noise, hum and time code, and we make it 0 for beeps and bursts, which all have one timbre.
+        """
+        bands = np.array([median_filter(band, SYLLABLE) for band in self.bands])
+        bands += 1e-4 * bands.max(axis=0)  # what a tone leaks into other bands does not count
+        base = base_level(bands)
+        rise = 10 * np.log10((bands / base).max(axis=0))
+        excess = np.sqrt(bands - base)[:, rise > max(self.settings.speech_rise_db, rise.max() / 2)]
+        if excess.shape[1] > PHRASE:
+            timbre = excess / excess.sum(axis=0)
+            if (
+                np.median(np.abs(timbre - np.median(timbre, axis=1, keepdims=True)).sum(axis=0))
+                < self.settings.same_timbre
+            ):
+                return 0.0
+        return float(rise.max())
+
+    def bleed_into(self, other: "Level", lag: int = 0, share: float = 0.0) -> float:
+        """The most, in dB, that its sound can come through on another channel that runs `lag` frames later.
+
+        That is the least ratio of their levels at this channel's peaks, the lowest `share` of them aside. Faint peaks
+        get an allowance: they are often a single harmonic, which a room can cancel at one microphone.
+        """
+        frames = np.flatnonzero(self.peaks)
+        frames = frames[(frames + lag >= 0) & (frames + lag < len(self.slow))]
+        ratios = maximum_filter1d(other.slow, SYLLABLE)[frames + lag] - self.slow[frames]
+        ratios += self.settings.faint_peak_allowance * np.minimum(self.slow.max() - self.slow[frames], 30)
+        return float(np.sort(ratios)[int(share * len(ratios))]) if len(frames) else -np.inf
+
+    def misses(self, other: "Level") -> float:
+        """The share of the other channel's loud frames in which this one has sunk to its very lowest."""
+        sound, ratio = other._loud, self.fast - other.fast
+        sunk = self._lowest & (ratio < ratio[self.peaks].mean() - self.settings.dropout_db)
+        return float((sunk & sound).sum() / max(sound.sum(), 1))
+
+    def against(self, other: "Level") -> tuple[float, float]:
+        """By how many dB it is drier than another channel with the same speech, and by how many less noisy.
+
+        Reverberation fills the valleys between the harmonics and after the syllables. Their depth is compared around
+        this channel's peaks, and only well above both noise floors. What does not hold most of the time counts as 0,
+        since each channel may be the better one for another talker.
+        """
+        contrast = 10 * np.log10(self.bands / other.bands).mean(axis=0)
+        knocks = np.abs(contrast - median_filter(contrast, SYLLABLE)) > 3
+        frames = maximum_filter1d(self.peaks, WORD, origin=WORD // 4) & ~knocks
+        if not frames.any():
+            return 0.0, 0.0
+        mine, theirs = self.power[frames], other.power[frames]
+        scale = mine.mean(axis=0) / theirs.mean(axis=0)
+        theirs, their_noise = scale * theirs, scale * other._noise
+        floor = 10 * np.maximum(self._noise, their_noise)
+        clear = np.maximum(mine, theirs) > 3 * floor
+        deeper = 10 * np.log10(np.maximum(theirs, floor) / np.maximum(mine, floor))
+        course = np.sum(deeper * clear, axis=1) / np.maximum(clear.sum(axis=1), 10)  # a few bins prove little
+        low, high = np.quantile(median_filter(course, PHRASE), [0.2, 0.8])
+        return float(np.clip(0, low, high)), float(10 * np.median(np.log10(their_noise / self._noise)))
+
+    @cached_property
+    def _noise(self) -> Real:
+        """(freq,) a low quantile of the power."""
+        rank = len(self.power) // 10
+        return np.partition(self.power, rank, axis=0)[rank]

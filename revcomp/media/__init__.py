@@ -1,0 +1,1 @@
+"""Writing audio and video files, and enhancing one file into another."""

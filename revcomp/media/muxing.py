@@ -1,0 +1,205 @@
+"""A file by FFmpeg: the new sound, with the original's tags, cover art, chapters, picture and other tracks."""
+
+import base64
+import heapq
+import struct
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from fractions import Fraction
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any, cast
+
+import av
+import numpy as np
+import soundfile
+from av.container import InputContainer, OutputContainer
+from av.stream import Disposition, Stream
+
+from ..algorithms.arrays import Real
+from ..lab.audio.decoding import MATROSKA, QUICKTIME, is_cover, open_container
+from .filters import as_frames
+from .formats import MUXERS, Encoding
+from .original import Cover, Original, lasting_tags
+
+Packets = Iterator["av.Packet[Any]"]
+
+_FILMS = ("MP4", "MOV", "MKV", "WEBM")
+_APPLE = ("M4A", "MP4", "MOV")
+_ENCODERS = {"mp3": "libmp3lame", "opus": "libopus"}
+# AAC and its kin must name their channels. These layouts have no subwoofer, whose channel would lose all but its bass.
+_FULL_RANGE = {3: "3.0", 4: "4.0", 5: "5.0", 6: "6.0", 7: "7.0", 8: "octagonal"}
+# MP4 has fields for these. A file with others, as from a phone, stores all its tags under free names.
+_MP4_TAGS = {
+    *("title", "artist", "album_artist", "album", "composer", "date", "comment", "genre", "copyright", "grouping"),
+    *("lyrics", "description", "synopsis", "show", "episode_id", "network", "keywords", "track", "disc", "timecode"),
+    *("compilation", "media_type", "hd_video", "gapless_playback", "creation_time", "location", "location-eng"),
+}
+
+
+def mux(
+    path: Path,
+    sound: Iterable[Real] | Path,
+    encoding: Encoding,
+    original: Original,
+    *,
+    trial: bool = False,
+    tag_room: int = 0,
+) -> None:
+    """Write `sound`, which is pieces (channel, sample) or an Ogg Vorbis file.
+
+    A `trial` has only the picture's start. `tag_room` is the bytes of tags that will be added afterwards.
+    """
+    with ExitStack() as stack:
+        muxer, options = MUXERS[encoding.format][0], _muxer_options(encoding, original, tag_room)
+        output = av.open(f"file:{path}", "w", muxer, container_options=options, metadata_errors="surrogateescape")
+        stack.enter_context(output)
+        copies: Packets = iter(())
+        if isinstance(sound, Path):
+            encoded = stack.enter_context(av.open(f"file:{sound}"))
+            stream = output.add_stream_from_template(encoded.streams.audio[0])
+            packets = _retimed(_copied(encoded, {0: stream}, Fraction(0)), soundfile.info(sound).frames)
+        elif encoding.format in (*_FILMS, "M4A") and original.container:
+            source = stack.enter_context(open_container(stack.enter_context(original.path.open("rb"))))
+            stream, start, copies = _add_tracks(output, source, encoding)
+            packets = _encoded(stream, sound, encoding, start)
+        else:
+            stream = _add_sound(output, encoding)
+            packets = _encoded(stream, sound, encoding, Fraction(0))
+        (stream if encoding.format == "OGG" else output).metadata.update(original.tags)
+        output.set_chapters([{**chapter, "id": number} for number, chapter in enumerate(original.chapters, 1)])
+        covers = [packet for cover in original.covers for packet in _add_cover(output, stream, cover, encoding)]
+        output.start_encoding()
+        for packet in chain(covers, heapq.merge(packets, islice(copies, 20 if trial else None), key=_time)):
+            output.mux(packet)
+
+
+def _muxer_options(encoding: Encoding, original: Original, tag_room: int) -> dict[str, str]:
+    if encoding.format in _APPLE:
+        free = original.container == QUICKTIME and set(original.tags) - _MP4_TAGS
+        flags = "+use_metadata_tags" if free and encoding.format != "M4A" and not original.covers else ""
+        brand = {"brand": "M4A "} if encoding.format == "M4A" else {}
+        return {"movflags": f"+faststart{flags}", "movie_timescale": str(encoding.rate), **brand}  # to the sample
+    bext = {"write_bext": str(int("time_reference" in map(str.lower, original.tags)))}
+    return {
+        "WAV": bext,
+        "RF64": bext | {"rf64": "always"},
+        "AIFF": {"write_id3v2": str(int(not tag_room))},
+        "MP3": {"metadata_header_padding": str(tag_room)},
+    }.get(encoding.format, {})
+
+
+def _add_sound(output: OutputContainer, encoding: Encoding) -> av.AudioStream:
+    codec, channels = encoding.codec, encoding.channels
+    layout = encoding.layout or {1: "mono", 2: "stereo"}.get(channels, f"{channels} channels")
+    if codec in ("aac", "alac", "ac3", "eac3"):
+        layout = encoding.layout or _FULL_RANGE.get(channels, layout)
+    stream = cast(av.AudioStream, output.add_stream(_ENCODERS.get(codec, codec), encoding.stored_rate, layout=layout))
+    stream.codec_context.thread_count = 1
+    stream.codec_context.time_base = Fraction(1, encoding.stored_rate)
+    stream.bit_rate = min(encoding.bit_rate, 256_000 * channels) if codec == "opus" else encoding.bit_rate
+    if codec in ("flac", "alac"):
+        bits = 16 if encoding.subtype.endswith("16") else 32  # of which the encoders keep 24
+        stream.format = av.AudioFormat(f"s{bits}{'p' if codec == 'alac' else ''}")
+    elif codec == "opus":
+        stream.format = av.AudioFormat("flt")
+        family = "0" if channels <= 2 else "1" if encoding.layout else "255"  # 255: channels that have no place
+        stream.codec_context.options.update(vbr="constrained", mapping_family=family)
+    return stream
+
+
+def _add_tracks(
+    output: OutputContainer, source: InputContainer, encoding: Encoding
+) -> tuple[av.AudioStream, Fraction, Packets]:
+    """The source's tracks, in order. Returns the new sound track, its start in seconds, and the others' packets."""
+    old, copies = source.streams.audio[0], {}
+    alike = source.format.name == QUICKTIME and encoding.format in _APPLE
+    for track in source.streams:
+        stream: Stream
+        if track is old:
+            stream = sound = _add_sound(output, encoding)
+            stream.metadata.update({} if source.format.name == "ogg" else lasting_tags(track.metadata))
+        elif _can_copy(track, output, encoding):
+            stream = copies[track.index] = output.add_stream_from_template(track, opaque=True)
+            stream.metadata.update(track.metadata)
+            if isinstance(stream, av.VideoStream) and track.average_rate:
+                stream.codec_context.framerate = track.average_rate  # with which the muxer writes the time code anew
+            if alike and track.type == "video":  # Apple's players refuse HEVC under the tag that FFmpeg would choose
+                stream.codec_tag = track.codec_tag
+        else:
+            continue
+        stream.disposition = track.disposition
+    if not copies:
+        return sound, Fraction(0), iter(())
+    # A broadcast stream's clock starts anywhere.
+    origin = Fraction(0 if source.format.name in (QUICKTIME, MATROSKA) else source.start_time or 0, av.time_base)
+    return sound, (old.start_time or 0) * (old.time_base or 0) - origin, _copied(source, copies, origin)
+
+
+def _can_copy(track: Stream, output: OutputContainer, encoding: Encoding) -> bool:
+    """A picture that a film's format cannot hold is an error. Anything else is left out."""
+    if is_cover(track) or track.type == "data" or (encoding.format == "M4A" and track.type != "audio"):
+        return False
+    if track.type == "attachment":
+        return encoding.format == "MKV"
+    codec = track.codec_context.name if track.codec_context else "unknown"
+    if track.type == "video" and codec not in output.supported_codecs:
+        raise ValueError(f"{encoding.format} cannot hold the {codec} picture as it is; try .mkv, or .wav for the sound")
+    return codec in output.supported_codecs
+
+
+def _add_cover(output: OutputContainer, sound: Stream, cover: Cover, encoding: Encoding) -> Packets:
+    kind = "jpeg" if cover.codec == "mjpeg" else cover.codec
+    if encoding.format == "MKV":
+        output.add_attachment(cover.tags.get("filename", f"cover.{kind}"), f"image/{kind}", cover.image)
+    elif encoding.format == "OGG":  # FLAC's picture block (RFC 9639, 8.8) in a tag; 3 is the front cover
+        mime = f"image/{kind}".encode()
+        fields = 3, len(mime), mime, 0, cover.width, cover.height, 24, 0, len(cover.image)
+        block = struct.pack(f">2I{len(mime)}s6I", *fields) + cover.image
+        sound.metadata.setdefault("METADATA_BLOCK_PICTURE", base64.b64encode(block).decode())
+    elif encoding.format in ("MP3", "FLAC", "M4A", "MP4") and kind in ("jpeg", "png", "bmp") and cover.width:
+        stream = output.add_mux_stream(cover.codec, width=cover.width, height=cover.height)
+        stream.disposition = Disposition.attached_pic
+        stream.metadata.update({"comment": "Cover (front)"} | cover.tags)
+        packet: av.Packet[Any] = av.Packet(cover.image)
+        packet.stream, packet.time_base, packet.pts, packet.dts = stream, Fraction(1, 90000), 0, 0
+        yield packet
+
+
+def _encoded(stream: av.AudioStream, pieces: Iterable[Real], encoding: Encoding, start: Fraction) -> Packets:
+    if encoding.codec in ("ac3", "eac3"):  # these encoders never give out the 256 samples by which they lag
+        pieces = chain(pieces, [np.zeros((encoding.channels, 256))])
+    for frame in as_frames(pieces, encoding.rate, stream.layout.name, round(start * encoding.rate)):
+        yield from stream.encode(frame)
+    last = stream.encode(None)
+    trimmings = [packet.get_sidedata("skip_samples") for packet in last if packet.has_sidedata("skip_samples")]
+    if encoding.format == "MP3" and len(trimmings) > 1:  # the header would state the padding of the last packet only
+        padding = sum(struct.unpack("<II2x", bytes(trimming))[1] for trimming in trimmings)
+        trimmings[-1].update(struct.pack("<II2x", 0, padding))
+        last[-1].set_sidedata(trimmings[-1])
+    yield from last
+
+
+def _retimed(packets: Packets, length: int) -> Packets:
+    """Vorbis starts after its first packet and ends within its last. FFmpeg misplaces both in a file of one page."""
+    packet = next(packets)
+    position = -(packet.duration or 0)
+    for following in chain(packets, [None]):
+        packet.pts = packet.dts = position
+        packet.duration = length - position if following is None else packet.duration
+        position += packet.duration or 0
+        yield packet
+        packet = packet if following is None else following
+
+
+def _copied(source: InputContainer, streams: dict[int, Stream], origin: Fraction) -> Packets:
+    for packet in source.demux([source.streams[index] for index in streams]):
+        if packet.size:
+            shift = round(origin / packet.time_base)
+            packet.pts, packet.dts = (None if time is None else time - shift for time in (packet.pts, packet.dts))
+            packet.stream = streams[packet.stream.index]
+            yield packet
+
+
+def _time(packet: "av.Packet[Any]") -> float:
+    return float((packet.dts or packet.pts or 0) * (packet.time_base or 0))

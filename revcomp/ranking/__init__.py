@@ -1,0 +1,1 @@
+"""Comparing estimators and whole systems on equal terms."""

@@ -1,0 +1,1 @@
+"""The leaderboard of PSD estimators."""

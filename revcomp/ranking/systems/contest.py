@@ -1,0 +1,70 @@
+"""A contest of whole systems outside a notebook: its entrants, its cache and its workers."""
+
+import os
+import warnings
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import joblib
+import pooch
+import xarray as xr
+from threadpoolctl import threadpool_limits
+
+from ...algorithms.checks import suggestion
+from ...compendium.batch.cache import Cached
+from ...compendium.results import provenance
+from ...lab.files import sha256
+from .judges import JUDGES, own_judge
+from .ranking import Contest
+from .systems import BASELINE, built_in, own_system
+from .testset import read_testset
+
+MAX_JOBS = 8  # each worker holds Whisper, in about 1 GB
+
+
+def plan(
+    folder: Path,
+    systems: Sequence[str],
+    measures: Sequence[str],
+    without: Sequence[str],
+    baseline: str,
+    all_words: bool,
+) -> Contest:
+    """The contest that the options of `revcomp bench rank` ask for. All mistakes in them show here."""
+    testset, rivals = read_testset(folder), built_in()
+    optional = [*(rival.name for rival in rivals if rival.name != BASELINE), *(judge.name for judge in JUDGES)]
+    if unknown := [name for name in without if name not in optional]:
+        raise ValueError(f"there is no rival or judge {unknown[0]!r} to leave out{suggestion(unknown[0], optional)}")
+    entered = [rival for rival in rivals if rival.name not in without] + list(map(own_system, systems))
+    judges = [judge for judge in JUDGES if judge.name not in without] + list(map(own_judge, measures))
+    if len(entered) < 2 or not any(judge.headline and not judge.extra for judge in judges):
+        raise ValueError("--without must leave two systems, and a judge of the main table that needs no extra")
+    extras = {system.name: system.extra for system in entered}
+    if baseline not in extras:
+        raise ValueError(f"there is no system {baseline!r} to compare against{suggestion(baseline, extras)}")
+    if (extra := extras[baseline]) and (why := extra.obstacle(download=testset.recipe.profile == "paper")):
+        raise ValueError(f"cannot compare against {baseline}: {why}")
+    cache = Path(os.environ.get("REVCOMP_CACHE") or pooch.os_cache("revcomp") / "scores")
+    return Contest(testset, entered, judges, partial(Cached, folder=cache), all_words)
+
+
+def hold(contest: Contest, jobs: int | None, progress: Callable[[int, int], None]) -> xr.Dataset:
+    """The scores, with their provenance. `progress` is told how many tasks are done, and how many there are."""
+
+    def spread(function: Callable[..., Any], arguments: Iterable[Sequence[Any]]) -> list[Any]:
+        calls, values = [joblib.delayed(function)(*each) for each in arguments], []
+        for value in joblib.Parallel(return_as="generator")(calls):
+            values.append(value)
+            progress(len(values), len(calls))
+        return values
+
+    warnings.filterwarnings("ignore", "A worker stopped while")  # loky renews a grown worker, and loses no job
+    workers = jobs or min(joblib.cpu_count(), MAX_JOBS)
+    with threadpool_limits(1), joblib.parallel_config("loky", n_jobs=workers, inner_max_num_threads=1):
+        results = contest.run(spread)
+    testset = contest.testset
+    recipe = {name: value.name if isinstance(value, Path) else value for name, value in testset.recipe}
+    inputs = {"manifest.csv": sha256(testset.folder / "manifest.csv")}
+    return results.assign_attrs(provenance("bench", recipe | {"version": testset.version}, inputs))

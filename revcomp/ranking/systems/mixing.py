@@ -1,0 +1,111 @@
+"""One scene of a test set: a talker in a room, the noise around them, and the reference."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.ndimage import uniform_filter1d
+from scipy.signal import fftconvolve, lfilter
+
+from ...algorithms.arrays import Complex, Real
+from ...algorithms.field import diffuse_coherence, psd_matrix
+from ...algorithms.transform import Stft, istft, stft
+from ...lab.noise import impose_coherence, pink_noise
+from ...lab.responses import Room
+from .places import RATE
+
+TAIL_S = 0.25  # after the talker's last sample
+DIFFUSE_SOURCES = 4
+MIXING_TIME_S = 0.03  # from then on, reverberation is taken to come from all around
+POOLED_BINS = 9
+PEAK = 0.5  # leaves a system 6 dB before a 16-bit file clips
+
+_STFT = Stft.from_seconds(RATE)
+
+
+def scene_length(speech: Real) -> int:
+    return len(speech) + round(TAIL_S * RATE)
+
+
+def mix(room: Room, speech: Real, noise: Real, snr_db: float) -> tuple[Real, Real]:
+    """The microphone signals (mic, sample) and the reference (sample,). The SNR is that at microphone 0.
+
+    The reference is the dry speech, as late and as loud as the direct sound at microphone 0. The direct sound itself
+    would not do: a window short enough to shut out the reflections also cuts off the loudspeaker's bass.
+    """
+    dry = np.pad(speech, (0, scene_length(speech) - len(speech)))
+    reverberant = fftconvolve(dry[None], room.response, axes=1)[:, : len(dry)]
+    signal = reverberant + noise * reverberant[0].std() / noise[0].std() * 10 ** (-snr_db / 20)
+    reference = np.pad(dry, (round(room.arrivals[0]), 0))[: len(dry)]
+    reference *= fftconvolve(dry, room.direct[0])[: len(dry)].std() / reference.std()
+    gain = PEAK / max(np.abs(signal).max(), np.abs(reference).max())
+    return gain * signal, gain * reference
+
+
+def steady_noise(room: Room, length: int, rng: np.random.Generator) -> Real:
+    """(mic, sample) pink noise, independent at each microphone, as in Braun et al."""
+    return pink_noise((len(room.response), length), RATE, rng)
+
+
+def diffuse_noise(room: Room, sounds: Sequence[Real], length: int, rng: np.random.Generator) -> Real:
+    """(mic, sample) several sounds (channel, sample) from all around.
+
+    Their reverberated spectrogram shapes a noise of its own for each microphone, and these get the field's coherence.
+    Convolving them with a random decay for each microphone would leave a noise of low rank, which is easy to cancel.
+    A sound that was recorded with the array itself is taken as it is.
+    """
+    mics, taps = len(room.response), round(room.measured_t60 * RATE)
+    chosen = [sounds[index] for index in rng.permutation(len(sounds))[:DIFFUSE_SOURCES]]
+    if len(chosen[0]) == mics > 1:
+        return _excerpt(chosen[0], length, rng)
+    together = np.sum([_excerpt(sound[:1], length + taps - 1, rng)[0] for sound in chosen], axis=0)
+    decay = rng.standard_normal(taps) * 10 ** (-3 * np.arange(taps) / taps)
+    envelope = np.abs(stft(fftconvolve(together, decay, "valid"), _STFT))
+    noise = istft(envelope * stft(rng.standard_normal((mics, length)), _STFT), _STFT, length=length)
+    gains = room.late(MIXING_TIME_S).std(axis=1, keepdims=True)
+    return gains * impose_coherence(noise, _coherence(room))
+
+
+def _coherence(room: Room) -> Complex | Real:
+    """(freq, mic, mic) of a diffuse field: Eq. (4) of Braun et al. or, without a geometry, that of the room's tail.
+
+    A tail's first few frames would give a matrix of low rank, and a noise that a beamformer can cancel. So every
+    frame counts alike, and neighbouring bins are pooled.
+    """
+    if room.positions is not None:
+        return diffuse_coherence(room.positions, _STFT.freqs)
+    start = round(room.arrivals.max() + MIXING_TIME_S * RATE)
+    tail = stft(room.response[:, start : start + round(room.measured_t60 / 2 * RATE)], _STFT)
+    tail /= np.linalg.norm(tail, axis=0) + np.finfo(float).tiny
+    matrix = uniform_filter1d(psd_matrix(tail), POOLED_BINS, axis=0, mode="nearest")
+    level = np.sqrt(np.einsum("kmm->km", matrix).real)
+    return matrix / level[:, :, None] / level[:, None]
+
+
+def point_noise(source: Room, sounds: Sequence[Real], length: int, rng: np.random.Generator) -> Real:
+    """(mic, sample) one of the sounds, played from the place of `source`."""
+    sound = _excerpt(sounds[int(rng.integers(len(sounds)))][:1], length + source.response.shape[1] - 1, rng)
+    return fftconvolve(sound, source.response, "valid", axes=1)
+
+
+def elsewhere(room: Room, responses: Sequence[Room]) -> Room | None:
+    """The response whose direction differs most from the talker's, from the same room if that has another."""
+    others = [other for other in responses if other is not room and len(other.response) == len(room.response)]
+    others = [other for other in others if other.group == room.group] or others
+    return max(others, key=lambda other: np.std(other.arrivals - room.arrivals), default=None)
+
+
+def clatter(rng: np.random.Generator, seconds: int = 5) -> Real:
+    """(1, sample) ringing knocks over a murmur: what stands in for everyday sounds without a download."""
+    sound = 0.02 * pink_noise((1, seconds * RATE), RATE, rng)
+    for start in rng.integers(sound.shape[1] - RATE // 4, size=6 * seconds):
+        burst = rng.standard_normal(RATE // 4) * np.exp(-np.arange(RATE // 4) / (rng.uniform(0.005, 0.04) * RATE))
+        knock = lfilter([1], [1, -1.9 * np.cos(2 * np.pi * rng.uniform(300, 4000) / RATE), 0.95**2], burst)
+        sound[0, start : start + len(knock)] += rng.uniform(0.2, 1) * knock / np.abs(knock).max()
+    return sound
+
+
+def _excerpt(sound: Real, length: int, rng: np.random.Generator) -> Real:
+    """`length` samples of a looped sound (channel, sample) at unit power, from a random moment at which it is heard."""
+    start = rng.choice(np.flatnonzero(np.abs(sound[0]) >= sound[0].std()))
+    excerpt = sound.take(start + np.arange(length) - length // 2, axis=1, mode="wrap")
+    return excerpt / np.sqrt(np.mean(excerpt[0] ** 2))

@@ -1,0 +1,84 @@
+"""The systems that take part: the built-in rivals, and the user's own."""
+
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy import fft
+from scipy.signal import butter, sosfilt
+
+from ...algorithms.arrays import Real
+from ...algorithms.transform import Stft, stft
+from ...enhancement import enhance
+from ...enhancement.live import stream
+from ...lab.experiments.schmid import delay_and_sum
+from ...lab.own_code import load_function
+from . import networks
+from .entrants import Extra, System
+from .rivals import nara_wpe_system
+
+BASELINE = "unprocessed"
+HIGH_PASS_HZ = 300.0
+LONGEST_DELAY_S = 0.005  # between two microphones: 1.7 m
+ONNX = Extra("onnx", ("onnxruntime",), networks.fetch_networks)
+
+
+def built_in(**options: Any) -> list[System]:
+    """The rivals; a new one is a line here. `options` go to each that calls `revcomp.enhance`."""
+    ours = partial(enhance, **options)
+    return [
+        System(BASELINE, unprocessed, "one"),
+        System("GTCRN", networks.gtcrn, "one", ONNX),
+        System("UL-UNAS", networks.ul_unas, "one", ONNX),
+        System("stream, 1 mic", stream, "one"),
+        System("classic, 1 mic", partial(ours, method="classic"), "one"),
+        System("enhance, 1 mic", ours, "one"),
+        System("delay-and-sum", blind_delay_and_sum, "array"),
+        System("nara_wpe", nara_wpe_system),
+        System("ML-BENCH", partial(ours, method="ml_bench"), "array"),
+        System("blind MWF", partial(blind_mwf, **options)),
+        System("stream", stream),
+        System("classic", partial(ours, method="classic")),
+        System("enhance", ours),
+        System("enhance + high-pass", partial(high_passed, **options), control=True),
+    ]
+
+
+def own_system(spec: str) -> System:
+    """From "NAME=FOLDER" or "NAME=FILE.py:FUNCTION,key=value,..."."""
+    name, equals, source = (part.strip() for part in spec.partition("="))
+    if not (name and equals and source):
+        raise ValueError(f"a system is given as NAME=FOLDER or NAME=FILE.py:FUNCTION, got {spec!r}")
+    if (folder := Path(source).expanduser()).is_dir():
+        return System(name, folder, own=True)
+    if ".py" not in source:
+        raise ValueError(f"{source}: {'not a folder' if folder.exists() else 'no such folder'}, for system {name}")
+    function, options = load_function(source, "signal", "rate")
+    return System(name, partial(function, **options), own=True)
+
+
+def unprocessed(signal: Real, rate: int) -> Real:
+    return signal[0]
+
+
+def blind_delay_and_sum(signal: Real, rate: int) -> Real:
+    """Steered by the peaks of GCC-PHAT against microphone 0, to a sixteenth of a sample."""
+    config, upsampling = Stft.from_seconds(rate), 16
+    spectrum = stft(signal, config)
+    cross = spectrum * spectrum[0].conj()
+    phases = np.mean(cross / np.maximum(np.abs(cross), np.finfo(float).tiny), axis=-1)  # (mic, freq)
+    reach = round(LONGEST_DELAY_S * rate * upsampling)
+    lags = np.arange(-reach, reach + 1)
+    correlation = fft.irfft(phases, config.fft_size * upsampling)[:, lags]
+    return delay_and_sum(signal, lags[correlation.argmax(axis=1)] / upsampling)
+
+
+def blind_mwf(signal: Real, rate: int, **options: Any) -> Real:
+    """The Wiener filter of Braun et al. on a blind model: with blocking PSD LS, or LRSV for one microphone."""
+    return enhance(signal, rate, "blocking_ls" if len(signal) > 1 else "lrsv", **options)
+
+
+def high_passed(signal: Real, rate: int, **options: Any) -> Real:
+    """A trick, and no improvement: `enhance`, then a fixed filter that only thins the voice."""
+    return sosfilt(butter(2, HIGH_PASS_HZ, "highpass", fs=rate, output="sos"), enhance(signal, rate, **options))

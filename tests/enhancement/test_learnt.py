@@ -1,0 +1,97 @@
+"""The learnt post-filter: its arithmetic, its training, and what it adds to the Wiener gain."""
+
+import os
+import re
+
+import numpy as np
+import pytest
+import scipy.signal
+from numpy.testing import assert_allclose
+
+import revcomp
+from revcomp.enhancement.offline import learnt, network
+from revcomp.lab import corpus, measures
+from revcomp.lab.audio import resample
+from tests.enhancement.test_blind import RATE, scene
+
+
+def literal_layer(name, x, width, *, bands=0, frames=0, relu=False):
+    weights = learnt.load_weights(learnt.WEIGHTS)
+    taps, y = weights[name], np.zeros((*x.shape[:2], width))
+    for frame, band in np.ndindex(x.shape[:2]):
+        y[frame, band] = weights[f"{name}.bias"][band]
+        for step, tap in enumerate(taps, -(len(taps) // 2)):
+            if 0 <= frame + step * frames < x.shape[0] and 0 <= band + step * bands < x.shape[1]:
+                y[frame, band] += x[frame + step * frames, band + step * bands] @ tap
+    return np.maximum(y, 0) if relu else y
+
+
+@pytest.mark.parametrize("frames", [1, 5, 40])
+def test_the_network_equals_its_literal_form(frames):
+    features = np.random.default_rng(0).normal(0, 0.5, (frames, network.BINS, learnt.FEATURES)).astype(np.float32)
+    slow = network.network(features, learnt.OUTPUTS, literal_layer)
+    assert_allclose(
+        network.evaluate(features, learnt.OUTPUTS, learnt.load_weights(learnt.WEIGHTS)), slow, rtol=1e-3, atol=1e-3
+    )
+
+
+def test_the_weights_are_small():
+    assert os.path.getsize(learnt.WEIGHTS) < 300_000
+
+
+def test_training_lowers_the_loss_and_numpy_reads_what_it_saves(data_dir, tmp_path, monkeypatch, capsys):
+    torch = pytest.importorskip("torch")
+    monkeypatch.syspath_prepend("scripts")
+    import train_enhance
+
+    monkeypatch.setattr(train_enhance, "BATCH", 1)
+    features, spectra = train_enhance.example(0, 0)
+    layers = train_enhance.Layers()
+    train_enhance.train([(features[:112], spectra[:, :112])], 25, 0, layers)
+    torch.set_flush_denormal(False)
+    losses = [sum(map(float, re.findall(r": ([\d.]+)", line))) for line in capsys.readouterr().out.splitlines()]
+    assert losses[24] < 0.98 * losses[0]
+    layers.save(tmp_path / "weights.npz")
+    weights = {name: values.astype(np.float32) for name, values in np.load(tmp_path / "weights.npz").items()}
+    features = features[:50].astype(np.float32)
+    trained = network.network(torch.from_numpy(features)[None], learnt.OUTPUTS, layers)[0].detach()
+    assert_allclose(network.evaluate(features, learnt.OUTPUTS, weights), trained, atol=0.02)
+
+
+@pytest.mark.parametrize(("mics", "rate"), [(1, 8000), (1, 16000), (2, 44100), (8, 16000)])
+def test_it_comes_nearer_to_the_direct_sound_than_the_wiener_gain(mics, rate):
+    signal, direct = resample(scene(mics).signal, RATE, rate), resample(scene(mics).direct[0], RATE, rate)
+    ours, classic = (measures.stoi(direct, revcomp.enhance(signal, rate, name), rate) for name in ("auto", "classic"))
+    assert ours > classic + 0.003
+
+
+def test_key_clicks_stand_out_less_than_before():
+    signal = np.concatenate([scene(1).signal[0], scene(1).noise[0, : 2 * RATE]])
+    click = 0.1 * np.random.default_rng(0).standard_normal(400) * np.exp(-np.arange(400) / 80)
+    starts = np.arange(2000, len(signal) - 400, 5000)
+    signal[starts[:, None] + np.arange(400)] += click
+    before, classic, ours = (
+        sound[-RATE:].std() / sound.std()  # the last second holds no speech
+        for sound in (signal, revcomp.enhance(signal, RATE, "classic"), revcomp.enhance(signal, RATE))
+    )
+    assert ours < min(before, classic) / 2
+
+
+@pytest.mark.parametrize("seconds", [1, 2, 5])
+def test_dry_speech_comes_back_nearly_as_it_was(seconds):
+    for voice in corpus.embedded_speech():
+        speech = voice.signal[RATE // 2 :][: seconds * RATE]
+        assert (revcomp.enhance(speech, RATE) - speech).std() < 0.1 * speech.std()
+
+
+def test_what_lies_above_the_network_is_kept_and_cleaned():
+    """The voice's octave from 4 kHz up is repeated 8 kHz higher."""
+
+    def above(hertz, sound):
+        return scipy.signal.sosfilt(scipy.signal.butter(8, hertz, "high", fs=48000, output="sos"), sound)
+
+    sounds = resample(np.vstack([scene(1).signal, scene(1).direct]), RATE, 48000)
+    signal, direct = sounds + above(10000, above(4000, sounds) * np.cos(np.pi / 3 * np.arange(sounds.shape[1])))
+    before, after, direct = above(10000, [signal, revcomp.enhance(signal, 48000), direct])
+    assert after.std() > 0.7 * direct.std()
+    assert np.corrcoef(after, direct)[0, 1] > np.corrcoef(before, direct)[0, 1] + 0.05

@@ -1,0 +1,107 @@
+from dataclasses import replace
+
+import h5py
+import numpy as np
+import pytest
+import soundfile
+from numpy.testing import assert_allclose
+
+from revcomp.algorithms.field import measured_coherence
+from revcomp.algorithms.transform import BRAUN_STFT, stft
+from revcomp.lab import corpus, measures, rooms
+from revcomp.lab.measures.alignment import find_delay
+from revcomp.ranking.systems import mixing, places
+from revcomp.ranking.systems.recipe import Recipe
+from revcomp.ranking.systems.testset import export
+from tests.ranking.systems.small import response, small_recipe
+
+HISS = np.random.default_rng(1).standard_normal((1, 80000))
+
+
+def contents(folder):
+    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_a_set_repeats_and_its_items_share_their_scene(tmp_path):
+    recipe = small_recipe(tmp_path, mics=3)
+    first = export(tmp_path / "a", recipe)
+    assert contents(export(tmp_path / "b", recipe).folder) == contents(first.folder)
+    assert contents(export(tmp_path / "a", recipe).folder) == contents(tmp_path / "b")
+    other = export(tmp_path / "c", recipe.model_copy(update={"seed": 1}))
+    assert not np.array_equal(other.signal("001_1mic"), first.signal("001_1mic"))
+    assert list(first.manifest.mics[:3]) == [1, 2, 3] and set(first.manifest.noise) == {"steady", "diffuse", "point"}
+    assert np.array_equal(first.signal("002_3mic")[:2], first.signal("002_2mic"))
+    assert find_delay(first.reference("003_1mic"), first.signal("003_1mic")[0], 16000) == 0
+    with pytest.raises(ValueError, match="is not this test set"):
+        export(tmp_path / "c", recipe)
+    (first.folder / "ref" / "001_1mic.wav").unlink()
+    with pytest.raises(ValueError, match="001_1mic.wav: missing or damaged"):
+        first.reference("001_1mic")
+
+
+def test_a_failed_export_leaves_nothing(tmp_path):
+    with pytest.raises(ValueError, match="no file or folder"):
+        export(tmp_path / "set", Recipe(responses=tmp_path / "nowhere"))
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(("values", "cause"), [({"sed": "1"}, "no parameter 'sed'"), ({"rsnr_db": "nan"}, "rsnr_db")])
+def test_wrong_parameters(values, cause):
+    with pytest.raises(ValueError, match=cause):
+        Recipe.of(values)
+
+
+def test_the_snr_the_reference_and_the_coherence_of_diffuse_noise():
+    room, rng = rooms.simulated_room(0.3, 1.0).select([0, 1]), np.random.default_rng(0)
+    speech = corpus.embedded_speech()[0].signal
+    noise = mixing.diffuse_noise(room, [HISS], mixing.scene_length(speech), rng)
+    (noisy, reference), (clean, its_reference) = (mixing.mix(room, speech, noise, snr_db) for snr_db in (10, 200))
+    clean *= reference.std() / its_reference.std()
+    assert_allclose(20 * np.log10(clean[0].std() / (noisy - clean)[0].std()), 10, atol=0.01)
+    assert measures.colouration(np.pad(speech, (round(room.arrivals[0]), 0)), reference, 16000) < 1e-6
+    coherence = measured_coherence(stft(noise, BRAUN_STFT))[:, 0, 1].real
+    assert np.mean(np.abs(coherence - room.coherence(BRAUN_STFT)[:, 0, 1])[3:]) < 0.1
+
+
+def test_diffuse_noise_has_full_rank_without_a_geometry():
+    room = replace(rooms.simulated_room(0.3, 1.0), positions=None)
+    noise = mixing.diffuse_noise(room, [HISS], 64000, np.random.default_rng(0))
+    values = np.linalg.eigvalsh(measured_coherence(stft(noise, BRAUN_STFT)))
+    assert np.median(values[96:, 0]) > 0.1 and np.median(values[3:8, -1]) > 6
+
+
+def test_a_sofa_file_and_mono_files_give_the_same_room(tmp_path):
+    taps = response(0, mics=10)
+    (tmp_path / "mono").mkdir()
+    for mic, channel in enumerate(taps, 1):
+        soundfile.write(tmp_path / "mono" / f"ir_2_C_{mic}.wav", channel, 16000, "DOUBLE")
+    with h5py.File(tmp_path / "room.sofa", "w") as file:
+        file["Data.IR"], file["Data.SamplingRate"], file["Data.Delay"] = [taps], [16000.0], np.zeros((1, 10))
+        file["SourcePosition"], file["ListenerPosition"] = [[90.0, 0, 2]], [[0.0, 0, 0]]
+        file["SourcePosition"].attrs["Type"] = "spherical"
+    [[mono]], [[sofa]] = places.own(tmp_path / "mono"), places.own(tmp_path / "room.sofa")
+    assert_allclose(mono.response, sofa.response)
+    assert mono.distance == sofa.distance == "far"
+    soundfile.write(tmp_path / "mono" / "ir_1_C_1.wav", taps[0], 16000)
+    with pytest.raises(ValueError, match="ir_1_C has no file for microphone 2"):
+        places.own(tmp_path / "mono")
+    with pytest.raises(ValueError, match="not a SOFA file"):
+        places.own(tmp_path / "mono" / "ir_1_C_1.wav")
+
+
+def test_the_paper_set_is_crossed_and_uses_nothing_meant_for_training(data_dir, tmp_path, monkeypatch):
+    fetched, fetch = [], corpus.fetch
+    monkeypatch.setattr(corpus, "fetch", lambda *names: fetched.extend(found := fetch(*names)) or found)
+    testset = export(tmp_path / "set", Recipe(profile="paper"))
+    mixed = testset.manifest.query("reference")
+    assert (mixed.room.nunique(), mixed.speaker.nunique(), len(mixed), len(testset.manifest)) == (5, 7, 93, 96)
+    assert mixed.groupby(["mics", "noise"]).size().to_list() == [11] * 6 + [9] * 3 and mixed.transcript.all()
+    assert not any(path.parent.name == "training" for path in fetched)
+    assert {path.name.split("-")[0][-1] for path in fetched if path.parent.name == "noise"} == {"5"}
+    levels = [testset.signal(item)[0].std() for item in ("001_1mic", "020_1mic", "030_1mic")]
+    assert_allclose(
+        levels,
+        [0.0524971, 0.0375012, 0.0252196],
+        rtol=1e-4,
+        err_msg="the samples have changed, so raise recipe.VERSION",
+    )
