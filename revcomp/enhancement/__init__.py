@@ -1,4 +1,15 @@
-"""Blind enhancement: everything that the filters need is estimated from the recording itself."""
+"""Blind enhancement: everything that the filters need is estimated from the recording itself.
+
+enhancer : `enhance`, which processes a recording in overlapping blocks
+methods : the methods that `enhance` offers, each as a filter for one block
+findings : the summary of a recording: channels used, T60, SNR and output gain
+offset : removal of a DC offset
+tracks/ : which channels form an array, which are separate tracks, and how tracks are mixed
+live/ : `Stream`, the causal form of the chain
+offline/ : the chain for one block: WPE, beamformer and post-filter
+
+The files here may import all three folders. `tracks` and `live` import `offline`, which imports neither.
+"""
 
 from .enhancer import MAX_SUPPRESSION_DB, Enhancer, check_settings, enhance, later_stages
 from .findings import Findings

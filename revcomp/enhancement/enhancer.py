@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from ..algorithms.arrays import Real, as_signal
 from ..algorithms.field import as_positions
 from .findings import Findings, speech_gain
+from .live.stream import check_recording
 from .methods import Filtered, auto, choose_method
 from .offline.chain import find_field, suppress
 from .offline.observation import Observation
@@ -135,8 +136,6 @@ class Enhancer:
         if n_mics < self._min_mics:
             raise ValueError(f"method {method} needs {self._min_mics} channels, got {n_mics}; auto works with one")
         if method == "stream":
-            from .live.stream import check_recording  # which is built on this package
-
             check_recording(n_mics, rate)
         self._positions = None if positions is None else as_positions(positions)
         if self._positions is not None and len(self._positions) != n_mics:

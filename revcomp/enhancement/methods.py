@@ -14,6 +14,7 @@ from ..algorithms.framing import FrameByFrame
 from ..algorithms.ml_bench import MlBench
 from ..algorithms.model import Model
 from ..algorithms.wiener import mwf
+from .live.stream import Stream
 from .offline.chain import dereverberate, late_level, suppress, survey
 from .offline.noise_floor import noise_matrix
 from .offline.observation import Observation
@@ -58,8 +59,6 @@ def choose_method(name: str, overlap: int) -> tuple[BlockFilter, int]:
     if name == "ml_bench":
         return _Continued(MlBench, overlap), 2
     if name == "stream":
-        from .live import Stream  # which is built on this package
-
         return _Continued(Stream, overlap), 1
     return lambda observation, _: wiener_filter(name, observation), INFO[name].min_mics if name in INFO else 1
 

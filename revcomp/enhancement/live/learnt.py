@@ -1,4 +1,4 @@
-"""The post-filter of `blind.learnt`, with layers that look back only. `scripts/train_stream.py` makes its weights."""
+"""The post-filter of `offline.learnt`, with layers that look back only. `scripts/train_stream.py` makes its weights."""
 
 from collections import deque
 from collections.abc import Mapping

@@ -12,7 +12,7 @@ from .settings import StreamSettings
 
 
 class OnlineWpe:
-    """Call `predict` and then `learn` for each frame. The filter is that of `blind.wpe`, on moments that fade.
+    """Call `predict` and then `learn` for each frame. The filter is that of `offline.wpe`, on moments that fade.
 
     Unlike that one it meets frames that it was not fitted to, so a ridge keeps it small until the evidence is in.
     """

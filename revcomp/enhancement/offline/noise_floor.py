@@ -1,13 +1,19 @@
 """Stationary noise, measured where each band is quietest."""
 
 import numpy as np
-from scipy.ndimage import binary_dilation, uniform_filter1d
+from scipy.ndimage import binary_dilation, maximum_filter1d, minimum_filter1d, uniform_filter1d
 
-from ...algorithms.arrays import Complex
+from ...algorithms.arrays import Complex, Real
 from ...algorithms.transform import Stft
-from ..tracks.levels import PHRASE, base_level
 from .settings import Settings
 from .spectra import TINY, Mask, Power, Spectra, across_bins, weighted_covariance
+
+PHRASE = 63  # frames of 16 ms: about a second
+
+
+def base_level(level: Real) -> Real:
+    """(..., frame) what is left of a level without its peaks that last under a second: a morphological opening."""
+    return maximum_filter1d(minimum_filter1d(level, PHRASE), PHRASE)
 
 
 def muted_frames(power: Power, config: Stft, settings: Settings) -> Mask:

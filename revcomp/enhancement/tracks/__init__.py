@@ -1,1 +1,7 @@
-"""Which channels of a recording form an array, which are separate tracks, and how tracks are mixed."""
+"""Which channels of a recording form an array, which are separate tracks, and how tracks are mixed.
+
+channels : groups the channels of a block into tracks, and leaves out the faulty ones; start here
+levels : the level of one channel over time, and comparisons of two channels by it
+links : the correlation, lag and polarity between two channels
+mixer : the automatic mixer for separate tracks
+"""

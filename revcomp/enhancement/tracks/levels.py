@@ -3,19 +3,15 @@
 from functools import cached_property
 
 import numpy as np
-from scipy.ndimage import maximum_filter1d, median_filter, minimum_filter1d
+from scipy.ndimage import maximum_filter1d, median_filter
 
 from ...algorithms.arrays import Real
+from ..offline.noise_floor import PHRASE, base_level
 from ..offline.settings import Settings
 from ..offline.spectra import Mask, analyse, mean_power, transform_for
 
 RANGE = 1e-10  # of a channel's peak: where digital silence is put
-SYLLABLE, WORD, PHRASE = 7, 31, 63  # in frames of 16 ms; a click or a knock lasts under half a syllable
-
-
-def base_level(level: Real) -> Real:
-    """(..., frame) what is left of a level without its peaks that last under a second: a morphological opening."""
-    return maximum_filter1d(minimum_filter1d(level, PHRASE), PHRASE)
+SYLLABLE, WORD = 7, 31  # in frames of 16 ms; a click or a knock lasts under half a syllable
 
 
 class Level:
