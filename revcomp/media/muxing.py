@@ -6,7 +6,7 @@ import struct
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from fractions import Fraction
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 from pathlib import Path
 from typing import Any, cast
 
@@ -17,7 +17,7 @@ from av.container import InputContainer, OutputContainer
 from av.stream import Disposition, Stream
 
 from ..algorithms.arrays import Real
-from ..lab.audio.decoding import MATROSKA, QUICKTIME, is_cover, open_container
+from ..lab.audio.decoding import ANY_TAG_BYTES, MATROSKA, QUICKTIME, is_cover, open_container
 from .filters import as_frames
 from .formats import MUXERS, Encoding
 from .original import Cover, Original, lasting_tags
@@ -52,7 +52,7 @@ def mux(
     """
     with ExitStack() as stack:
         muxer, options = MUXERS[encoding.format][0], _muxer_options(encoding, original, tag_room)
-        output = av.open(f"file:{path}", "w", muxer, container_options=options, metadata_errors="surrogateescape")
+        output = av.open(f"file:{path}", "w", muxer, container_options=options, **ANY_TAG_BYTES)
         stack.enter_context(output)
         copies: Packets = iter(())
         if isinstance(sound, Path):
@@ -66,6 +66,7 @@ def mux(
         else:
             stream = _add_sound(output, encoding)
             packets = _encoded(stream, sound, encoding, Fraction(0))
+            packets = _with_whole_trimming(packets) if encoding.format == "MP3" else packets
         (stream if encoding.format == "OGG" else output).metadata.update(original.tags)
         output.set_chapters([{**chapter, "id": number} for number, chapter in enumerate(original.chapters, 1)])
         covers = [packet for cover in original.covers for packet in _add_cover(output, stream, cover, encoding)]
@@ -95,16 +96,17 @@ def _add_sound(output: OutputContainer, encoding: Encoding) -> av.AudioStream:
     if codec in ("aac", "alac", "ac3", "eac3"):
         layout = encoding.layout or _FULL_RANGE.get(channels, layout)
     stream = cast(av.AudioStream, output.add_stream(_ENCODERS.get(codec, codec), encoding.stored_rate, layout=layout))
-    stream.codec_context.thread_count = 1
-    stream.codec_context.time_base = Fraction(1, encoding.stored_rate)
-    stream.bit_rate = min(encoding.bit_rate, 256_000 * channels) if codec == "opus" else encoding.bit_rate
+    encoder = stream.codec_context
+    encoder.thread_count = 1
+    encoder.time_base = Fraction(1, encoding.stored_rate)
+    encoder.bit_rate = min(encoding.bit_rate, 256_000 * channels) if codec == "opus" else encoding.bit_rate
     if codec in ("flac", "alac"):
         bits = 16 if encoding.subtype.endswith("16") else 32  # of which the encoders keep 24
-        stream.format = av.AudioFormat(f"s{bits}{'p' if codec == 'alac' else ''}")
+        encoder.format = av.AudioFormat(f"s{bits}{'p' if codec == 'alac' else ''}")
     elif codec == "opus":
-        stream.format = av.AudioFormat("flt")
+        encoder.format = av.AudioFormat("flt")
         family = "0" if channels <= 2 else "1" if encoding.layout else "255"  # 255: channels that have no place
-        stream.codec_context.options.update(vbr="constrained", mapping_family=family)
+        encoder.options.update(vbr="constrained", mapping_family=family)
     return stream
 
 
@@ -125,7 +127,7 @@ def _add_tracks(
             if isinstance(stream, av.VideoStream) and track.average_rate:
                 stream.codec_context.framerate = track.average_rate  # with which the muxer writes the time code anew
             if alike and track.type == "video":  # Apple's players refuse HEVC under the tag that FFmpeg would choose
-                stream.codec_tag = track.codec_tag
+                stream.codec_context.codec_tag = track.codec_context.codec_tag
         else:
             continue
         stream.disposition = track.disposition
@@ -169,15 +171,23 @@ def _add_cover(output: OutputContainer, sound: Stream, cover: Cover, encoding: E
 def _encoded(stream: av.AudioStream, pieces: Iterable[Real], encoding: Encoding, start: Fraction) -> Packets:
     if encoding.codec in ("ac3", "eac3"):  # these encoders never give out the 256 samples by which they lag
         pieces = chain(pieces, [np.zeros((encoding.channels, 256))])
-    for frame in as_frames(pieces, encoding.rate, stream.layout.name, round(start * encoding.rate)):
+    for frame in as_frames(pieces, encoding.rate, stream.codec_context.layout.name, round(start * encoding.rate)):
         yield from stream.encode(frame)
-    last = stream.encode(None)
-    trimmings = [packet.get_sidedata("skip_samples") for packet in last if packet.has_sidedata("skip_samples")]
-    if encoding.format == "MP3" and len(trimmings) > 1:  # the header would state the padding of the last packet only
-        padding = sum(struct.unpack("<II2x", bytes(trimming))[1] for trimming in trimmings)
-        trimmings[-1].update(struct.pack("<II2x", 0, padding))
-        last[-1].set_sidedata(trimmings[-1])
-    yield from last
+    yield from stream.encode(None)
+
+
+def _with_whole_trimming(packets: Packets) -> Packets:
+    """An MP3 header takes the delay from the first packet and the padding from the last, but each may span two."""
+    padding = 0
+    for index, (packet, following) in enumerate(pairwise(chain(packets, [None]))):
+        assert packet is not None
+        if packet.has_sidedata("skip_samples"):
+            trimming = packet.get_sidedata("skip_samples")
+            padding += struct.unpack("<II2x", bytes(trimming))[1]
+            delay = -(packet.pts or 0) if index == 0 else 0
+            trimming.update(struct.pack("<II2x", delay, padding if following is None else 0))
+            packet.set_sidedata(trimming)
+        yield packet
 
 
 def _retimed(packets: Packets, length: int) -> Packets:

@@ -68,10 +68,10 @@ def read_original(path: Path) -> Original:
             return Original(path)
         with container:
             sound = container.streams.audio[0]
-            if sound.codec_context is None:
+            if (decoder := sound.codec_context) is None:
                 return Original(path)
-            named = sound.channels > 2 and " " not in sound.layout.name  # as "5.1", unlike "6 channels"
-            stated = sound.bit_rate if 0 < (sound.bit_rate or 0) < 2**31 else 0
+            named = decoder.channels > 2 and " " not in decoder.layout.name  # as "5.1", unlike "6 channels"
+            stated = decoder.bit_rate if 0 < (decoder.bit_rate or 0) < 2**31 else 0
             others = [stream for stream in container.streams if stream is not sound and not is_cover(stream)]
             tracks = [_TRACKS[stream.type] for stream in others if stream.type in _TRACKS]
             if not container.chapters():  # which QuickTime stores as data
@@ -84,9 +84,9 @@ def read_original(path: Path) -> Original:
             return Original(
                 path,
                 container.format.name,
-                sound.codec.canonical_name,
-                0 if sound.codec.lossless else stated or _mean_bit_rate(container, sound),
-                sound.layout.name if named else "",
+                decoder.codec.canonical_name,
+                0 if decoder.codec.lossless else stated or _mean_bit_rate(container, sound),
+                decoder.layout.name if named else "",
                 lasting_tags(sound.metadata if container.format.name == "ogg" else container.metadata),
                 covers,
                 container.chapters(),
@@ -100,8 +100,8 @@ def lasting_tags(tags: dict[str, str]) -> dict[str, str]:
 
 
 def _cover(container: av.container.InputContainer, stream: av.VideoStream) -> Cover:
-    image = bytes(next(container.demux(stream)))
-    return Cover(image, stream.codec.canonical_name, stream.width, stream.height, dict(stream.metadata))
+    image, decoder = bytes(next(container.demux(stream))), stream.codec_context
+    return Cover(image, decoder.codec.canonical_name, decoder.width, decoder.height, dict(stream.metadata))
 
 
 def _mean_bit_rate(container: av.container.InputContainer, sound: Stream) -> int:

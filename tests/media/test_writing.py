@@ -137,7 +137,7 @@ def test_loudspeakers_keep_their_places(suffix):
     with av.open(f"a.{suffix}") as file:
         planar = av.AudioResampler("dblp")
         played = np.hstack([planar.resample(frame)[0].to_ndarray() for frame in file.decode(audio=0)])
-        assert file.streams.audio[0].layout.name == "5.0"
+        assert file.streams.audio[0].codec_context.layout.name == "5.0"
     unchanged(f"a.{suffix}", "b.wav", keep_channels=True)
     assert read_original(Path("b.wav")).layout == "5.0"
     assert min(map(snr_db, read_audio("b.wav")[0][:, :20000], signal[:, :20000])) > 10

@@ -6,7 +6,7 @@ from collections.abc import Generator, Iterator
 from contextlib import suppress
 from fractions import Fraction
 from itertools import chain, groupby
-from typing import BinaryIO, NamedTuple, cast
+from typing import Any, BinaryIO, NamedTuple, cast
 
 import av
 import numpy as np
@@ -16,6 +16,8 @@ from ...algorithms.arrays import Real
 
 OPUS_RATES = (8000, 12000, 16000, 24000, 48000)
 QUICKTIME, MATROSKA = "mov,mp4,m4a,3gp,3g2,mj2", "matroska,webm"  # FFmpeg's names for two families of containers
+# Tags need not be UTF-8. PyAV 19 always lets such bytes pass, and no longer has the option.
+ANY_TAG_BYTES: dict[str, Any] = {"metadata_errors": "surrogateescape"} if av.__version__.startswith("18.") else {}
 _GAP_S = 0.04  # about a frame of the picture, and more than the jitter of timestamps
 _OGG_ORDER = ("FL", "FC", "FR", "SL", "SR", "BL", "BR", "BC", "LFE")  # the loudspeakers of an Ogg file, as stored
 _MISREAD = {("caf", "alac"), ("wav", "g726")}  # FFmpeg drops the end of the first, and makes noise of the second
@@ -34,7 +36,7 @@ class Piece(NamedTuple):
 
 def open_container(file: BinaryIO) -> av.container.InputContainer:
     """FFmpeg gets the open file and may use no protocol, so neither a name nor a playlist can send it elsewhere."""
-    return av.open(file, "r", container_options={"protocol_whitelist": "none"}, metadata_errors="surrogateescape")
+    return av.open(file, "r", container_options={"protocol_whitelist": "none"}, **ANY_TAG_BYTES)
 
 
 def is_cover(stream: av.stream.Stream) -> bool:
@@ -129,7 +131,7 @@ def _frames(container: av.container.InputContainer, stream: av.AudioStream) -> I
     decoder = stream.codec_context
     if decoder.name == "opus":  # FFmpeg's own decoder loses the last samples of speech
         decoder = cast(av.AudioCodecContext, av.CodecContext.create("libopus", "r"))
-        decoder.extradata, decoder.layout = stream.codec_context.extradata, stream.layout
+        decoder.extradata, decoder.layout = stream.codec_context.extradata, stream.codec_context.layout
     with suppress(av.InvalidDataError, av.EOFError):
         for packet in container.demux(stream):
             if packet.has_sidedata("skip_samples"):
