@@ -30,7 +30,7 @@ VARIATIONS = [  # factor on T60, DRR error (dB), noise PSD error (dB); every how
 
 
 def tuning_cases():
-    """Pairs of a scene and the model that the estimator is told, with speakers that no notebook reports on."""
+    """Pairs of a scene and the model that the estimator is given, with speakers that no notebook reports on."""
     speakers, rng = embedded_speech()[QUICK_SPEAKERS:], np.random.default_rng(0)
     for index, (factor, error_db, noise_db, stride, rsnr_db, noise) in enumerate(VARIATIONS):
         room, first, second = tuning_room(index), *(speakers[(index + i) % len(speakers)].signal for i in (0, 1))

@@ -85,7 +85,7 @@ class _Room:
         self.coherence = revcomp.diffuse_coherence(self.mics, FREQS)
 
     def response(self) -> tuple[Real, Real]:
-        """From a random place: (mic, tap), and its direct part at the first microphone (tap,)."""
+        """From a random position: (mic, tap), and its direct part at the first microphone (tap,)."""
         rng, size, centre = self.rng, self.size, self.mics.mean(axis=0)
         towards = rng.normal(0, [1, 1, 0.15])
         source = centre + towards / np.linalg.norm(towards) * np.exp(rng.uniform(np.log(0.4), np.log(3.0)))
@@ -142,10 +142,10 @@ class _Room:
 
 def _pulses(delays: Real, heights: Real, taps: int) -> Real:
     """(mic, tap) band-limited pulses at fractional `delays` (mic, pulse)."""
-    places = delays.round().astype(int)[..., None] + np.arange(-15, 16)
-    offsets = places - delays[..., None]
+    indices = delays.round().astype(int)[..., None] + np.arange(-15, 16)
+    offsets = indices - delays[..., None]
     values = heights[..., None] * np.sinc(offsets) * np.cos(np.pi * offsets / 32) ** 2
-    return np.array([np.bincount(at.ravel(), value.ravel(), taps) for at, value in zip(places, values, strict=True)])
+    return np.array([np.bincount(at.ravel(), value.ravel(), taps) for at, value in zip(indices, values, strict=True)])
 
 
 @cache

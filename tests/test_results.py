@@ -11,7 +11,7 @@ from revcomp.compendium.display.findings import findings
 from revcomp.compendium.labelled import extent, mean_by, part, spread
 from revcomp.compendium.study import COHERENCE_BASED, PAPERS_ELEVEN, STATIONARY
 from revcomp.ranking.estimators import leaderboard
-from revcomp.ranking.systems import standings
+from revcomp.ranking.systems import analysis
 from revcomp.ranking.systems.tables import in_order
 from scripts import publish
 
@@ -109,27 +109,27 @@ def test_ml_bench():
 def test_combined():
     errors = dataset("08").rms_db.sel(target="instantaneous").mean(["condition", "trial"])
     ours = errors.sel(version="as in the paper", estimator="combined")
-    rivals = errors.sel(version="tuned", estimator=PAPERS_ELEVEN)
-    assert f"{ours:.1f} dB, against {rivals.min():.1f} dB for the best of the eleven, tuned CDR" in README
-    assert rivals.idxmin() == "cdr"
+    baselines = errors.sel(version="tuned", estimator=PAPERS_ELEVEN)
+    assert f"{ours:.1f} dB, against {baselines.min():.1f} dB for the best of the eleven, tuned CDR" in README
+    assert baselines.idxmin() == "cdr"
     gains = leaderboard.numbers(leaderboard.entries(dataset("10"))).delta_pesq
     combined, cdr, none = gains[["combined", "cdr+tuned", "no estimator"]]
     assert f"PESQ rises by {combined:.2f} against {cdr:.2f}, and by {none:.2f} with no estimator" in README
 
 
 def benchmark_rows():
-    means = standings.means(in_order(standings.mixed(dataset("09"))))
+    means = analysis.means(in_order(analysis.mixed(dataset("09"))))
     cells = "{0.pesq:.2f} | {0.stoi:.3f} | {0.colouration:.1f} | {0.dnsmos:.2f} | {0.wer:.0f}"
     return [f"| {name} | {cells.format(row)} |" for name, row in means.iterrows()]
 
 
 def test_the_table_of_systems():
     assert "\n".join(benchmark_rows()) in README
-    assert f"Means over {standings.mixed(dataset('09')).sizes['item']} items" in README
+    assert f"Means over {analysis.mixed(dataset('09')).sizes['item']} items" in README
 
 
 def gains_of_enhance():
-    mixed = standings.mixed(dataset("09"))
+    mixed = analysis.mixed(dataset("09"))
     gains = (mixed.pesq.sel(system="enhance") - mixed.pesq.sel(system="unprocessed")).groupby("mics").mean()
     return "by {:.2f} with one microphone, {:.2f} with two and {:.2f} with eight".format(*gains.values)
 
@@ -142,5 +142,5 @@ def gains_of_the_stream():
 
 def test_enhance_and_the_stream():
     assert gains_of_enhance() in README and gains_of_the_stream() in README
-    variants = standings.mixed(dataset("09")).variant_pesq.mean("item")
+    variants = analysis.mixed(dataset("09")).variant_pesq.mean("item")
     assert abs(variants.sel(variant="enhance") - variants.sel(variant="nara_wpe for our WPE")) < 0.03

@@ -52,7 +52,7 @@ def rank(
     out: Path = Path("runs/bench"),
     jobs: int | None = None,
 ) -> int:
-    """Score systems beside the built-in rivals, and write a report with a table for a paper.
+    """Score systems beside the built-in baselines, and write a report with a table for a paper.
 
     A delay, a gain or another rate is undone. The exit status is 1 if an output is missing, short or silent.
 
@@ -66,33 +66,32 @@ def rank(
     against
         The system from which the paired differences are taken.
     measure
-        FILE.py:FUNCTION: your own judge, a function from (reference, output, rate) to a number. Can be repeated.
+        FILE.py:FUNCTION: your own metric, a function from (reference, output, rate) to a number. Can be repeated.
     without
-        A rival or a judge to leave out, such as nara_wpe or wer. Can be repeated.
+        A baseline or a metric to leave out, such as nara_wpe or wer. Can be repeated.
     all_words
-        Let Whisper hear every scene of a large set, not half of them.
+        Let Whisper transcribe every scene of a large set, not half of them.
     out
         The folder for the report.
     jobs
         The number of workers; one a core by default, up to 8.
     """
-    from ..ranking.systems import contest
     from ..ranking.systems import report as ranking_report
-    from ..ranking.systems import tables as standings
-    from ..ranking.systems.standings import corrections, faults, omissions
+    from ..ranking.systems import runner, tables
+    from ..ranking.systems.analysis import corrections, faults, omissions
 
     check_jobs(jobs)
     console, errors = plain_console(), plain_console(stderr=True)
-    planned = contest.plan(testset, system, measure, without, against, all_words)
+    planned = runner.plan(testset, system, measure, without, against, all_words)
     ranking_report.check_folder(out)
     with spinner(console, "scoring") as progress:
-        results = contest.hold(planned, jobs, lambda done, total: progress(f"{done} of {total}"))
+        results = runner.run(planned, jobs, lambda done, total: progress(f"{done} of {total}"))
         ranking_report.write_report(results, against, planned.testset.title, out)
-    console.print(repr(standings.systems_table(results)))
+    console.print(repr(tables.systems_table(results)))
     for line in ["", *omissions(results), *corrections(results), *ranking_report.sentences(results, against)[:1]]:
         console.print(line)
-    obstacle = ranking_report.compile_table(out)
-    compiled = f"; no PDF, since {obstacle}" if obstacle else " and systems.pdf"
+    reason = ranking_report.compile_table(out)
+    compiled = f"; no PDF, since {reason}" if reason else " and systems.pdf"
     console.print(f"Wrote {out / 'index.html'}, {out / 'tables' / 'systems.tex'}{compiled}", style="bold")
     for line in faults(results):
         errors.print(f"not scored: {line}")

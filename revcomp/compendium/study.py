@@ -38,7 +38,7 @@ QUICK_SECONDS = 3.0
 
 
 class Study:
-    """Builds what a set-up describes. The run lends its cache and random numbers, and is told of each input."""
+    """Builds what a set-up describes. The run provides the cache and random numbers, and records each input."""
 
     def __init__(self, setup: Setup, run: Run) -> None:
         self.setup, self.run = setup, run
@@ -61,13 +61,15 @@ class Study:
             raise ValueError(f"two estimators are named {twice.pop()}: give each once, or rename one function")
         return methods
 
-    def sharing(self, methods: Sequence[Method]) -> list[Method]:
+    def with_cache(self, methods: Sequence[Method]) -> list[Method]:
         """The methods, with the estimates of the slow ones kept in the cache: several notebooks have the same scenes.
 
         A run with changed parameters keeps none, since a sweep would fill the disk with them.
         """
         store = None if self.run.changed else self.run.cached(evaluation.compact_estimate)
         return [replace(method, store=store) for method in methods]
+
+    sharing = with_cache  # its name in version 0.1.0, which copies of the notebooks call
 
     def cached(self, score: Callable[..., Any]) -> Callable[..., Any]:
         """`score(scene, method, ...)` through the cache.

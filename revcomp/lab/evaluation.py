@@ -26,7 +26,7 @@ SILENT_DB = 60.0  # under its mean at that frequency, the oracle counts as silen
 RATIO_BINS_DB = np.arange(-30.0, 31.0, 5.0)  # centres of the groups of Figs. 1 and 8
 PERCEPTUAL = ("cd", "cd_lpc", "pesq", "stoi", "srmr_norm")
 CONTROLS = ("no estimator", "oracle")  # an estimate of zero, and Eq. (63) itself
-SLOW = ("ctf", "em_estimated")  # together slower than all others, and so worth a place on the disk
+SLOW = ("ctf", "em_estimated")  # together slower than all others, and so worth storing on the disk
 KEPT_BYTES = 2**26  # of estimates, in each scene
 
 
@@ -134,8 +134,8 @@ def errors_by_ddr(scene: Scene, method: Method) -> list[dict[str, Any]]:
     return rows
 
 
-def untold_noise_db(scene: Scene, method: Method) -> float:
-    """The estimate over the noise PSD in dB, when the estimator is told a hundredth of Φv: 0 if it counts all the rest.
+def unmodelled_noise_db(scene: Scene, method: Method) -> float:
+    """The estimate over the noise PSD in dB, when the model has a hundredth of Φv: 0 if it counts all the rest.
 
     It is the median over the bins in which the direct and the late sound together have under a tenth of the noise PSD.
     """
@@ -143,6 +143,9 @@ def untold_noise_db(scene: Scene, method: Method) -> float:
     noise = diagonal(scene.noise_matrix).mean(axis=1, keepdims=True)
     pause = np.abs(stft(scene.direct[0], scene.stft)) ** 2 + scene.oracle < noise / 10
     return float(10 * np.log10(max(np.median((psd / noise)[pause]), 1e-6))) if pause.any() else np.nan
+
+
+untold_noise_db = unmodelled_noise_db  # its name in version 0.1.0, which copies of the notebooks call
 
 
 def scene_ratios(scene: Scene) -> dict[str, float]:

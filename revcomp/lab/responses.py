@@ -31,7 +31,7 @@ class Room:
     name : of the condition
     response : (mic, sample), with the lead-in cut; microphone 0 is the reference
     arrivals : (mic,), time of the direct sound in fractional samples
-    t60 : seconds, as told to the estimators: the quoted value if there is one, else `measured_t60`
+    t60 : seconds, as given to the estimators: the quoted value if there is one, else `measured_t60`
     positions : (mic, 3) in metres, if known
     group, distance : labels shared by the conditions of one room, and "near" or "far" where that applies
     free_field : model the array by pure delays and Eq. (4), as the paper does; if false, by the response itself

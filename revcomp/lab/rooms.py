@@ -75,7 +75,7 @@ def simulated_room(
     """An image-method room with a talker `distance` metres from the array, by default the paper's circle.
 
     The array's centre stands a little off the room's, 1.3 m high; the talker is 10 cm higher. The direct sound
-    is equalised, and the estimators are told the T60 that the response turns out to have.
+    is equalised, and the estimators are given the T60 that the response turns out to have.
     """
     points = circular_array() if positions is None else as_positions(positions)
     centre = np.array([0.44 * size[0], 0.41 * size[1], 1.3])

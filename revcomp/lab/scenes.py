@@ -28,7 +28,7 @@ _WITHOUT_NOISE = ("direct", "late", "reverberant", "oracle", "oracle_coherence",
 
 @dataclass(frozen=True, eq=False)
 class Scene:
-    """y = a X + d + v, Eq. (1). Subclasses supply the signals, all (mic, sample), and what the estimators are told."""
+    """y = a X + d + v, Eq. (1). Subclasses supply the signals, all (mic, sample), and the estimators' model."""
 
     rsnr_db: float
     seed: int
@@ -188,7 +188,7 @@ class StationaryScene(Scene):
     swing_db: float = 0.0
 
     def steered(self, doa_offset_deg: float) -> Self:
-        """The same signals, of which the estimators are told another direction."""
+        """The same signals, with another direction in the estimators' model."""
         kept = (*_WITHOUT_NOISE, "spectrum", "noise_matrix")
         return self._changed(kept, doa_offset_deg=float(doa_offset_deg))
 

@@ -8,7 +8,7 @@ from scipy.signal import resample_poly
 
 from revcomp.cli import main
 from revcomp.compendium import results
-from revcomp.ranking.systems.judges import JUDGES
+from revcomp.ranking.systems.metrics import METRICS
 from revcomp.ranking.systems.systems import built_in
 from tests.ranking.systems.small import small_recipe
 
@@ -28,7 +28,7 @@ def error(reference, output, rate):
 error.higher_is_better = False
 """
 KEPT = ("unprocessed", "delay-and-sum", "stoi", "cd")
-QUICKLY = ["--jobs=1", *(f"--without={one.name}" for one in (*built_in(), *JUDGES) if one.name not in KEPT)]
+QUICKLY = ["--jobs=1", *(f"--without={one.name}" for one in (*built_in(), *METRICS) if one.name not in KEPT)]
 
 
 @pytest.fixture
@@ -85,7 +85,7 @@ def test_mistakes_are_refused_before_any_work(here, capsys):
         (["--system", "a=nowhere"], "no such folder"),
         (["--system", "unprocessed=set/mix"], "is taken"),
         (["--against", "unprocesed"], "did you mean 'unprocessed'"),
-        (["--without", "whisper"], "no rival or judge"),
+        (["--without", "whisper"], "no baseline or metric"),
         (["--measure", "own.py:mean"], "cannot be called"),
     ]:
         assert rank(*options) == 1 and cause in capsys.readouterr().err

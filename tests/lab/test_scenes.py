@@ -97,8 +97,10 @@ def test_the_filter_improves_a_scene_and_compensation_trades_ir_for_sdi(scene):
 
 def test_an_estimate_of_the_noise_counts_all_of_it(scene):
     noise = np.einsum("kmm->k", scene.noise_matrix).real[:, None] / len(scene.noise) + 0 * scene.oracle
-    assert evaluation.untold_noise_db(scene, Method("noise", function=lambda *_: noise)) == pytest.approx(0, abs=1e-9)
-    assert evaluation.untold_noise_db(scene, Method("late", function=lambda *_: scene.oracle)) < -10
+    assert evaluation.unmodelled_noise_db(scene, Method("noise", function=lambda *_: noise)) == pytest.approx(
+        0, abs=1e-9
+    )
+    assert evaluation.unmodelled_noise_db(scene, Method("late", function=lambda *_: scene.oracle)) < -10
 
 
 def test_white_sound_has_the_same_rsnr_in_each_octave(field):

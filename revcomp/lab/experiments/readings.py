@@ -1,4 +1,4 @@
-"""Other readings of Braun et al. (2018), each as a change to the one that we report."""
+"""Other interpretations of Braun et al. (2018), each as a change to the one that we report."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -18,7 +18,7 @@ _INVERTING = ("blocking_ml_root", *_NEWTON, "em_estimated", "em_diffuse")
 
 @dataclass(frozen=True)
 class Choice:
-    """Another way to fill a gap in the paper. It affects the estimators named in `only`.
+    """Another choice where the paper gives no detail. It affects the estimators named in `only`.
 
     `options` go to the estimator, `room` changes the responses, and `known` gives keywords to the scoring function:
     other values for the model, or settings of the filter.

@@ -94,16 +94,16 @@ def paper_scene(
 def moving_scene(
     speech: Real, path: Sequence[tuple[Real, Real]], *, rng: np.random.Generator, snr_db: float = SNR_DB
 ) -> Signals:
-    """A talker who says an equal share of `speech` at each place of `path`, a list of (responses, delays).
+    """A talker who says an equal share of `speech` at each position of `path`, a list of (responses, delays).
 
-    The sound from each place rings on after the talker has left. The beamformer always knows the present place.
+    The sound from each position rings on after the talker has left. The beamformer always knows the present position.
     """
-    place = np.arange(len(speech)) * len(path) // len(speech)
-    parts = [make_scene(speech * (place == i), *step, rng=rng, snr_db=snr_db) for i, step in enumerate(path)]
+    position = np.arange(len(speech)) * len(path) // len(speech)
+    parts = [make_scene(speech * (position == i), *step, rng=rng, snr_db=snr_db) for i, step in enumerate(path)]
     signal = np.sum([part.signal for part in parts], axis=0)
     beamformed = np.zeros(len(speech))
     for i, (_, delays) in enumerate(path):
-        beamformed[place == i] = delay_and_sum(signal, delays)[place == i]
+        beamformed[position == i] = delay_and_sum(signal, delays)[position == i]
     return Signals(signal, np.sum([part.clean for part in parts], axis=0), beamformed)
 
 

@@ -1,4 +1,4 @@
-"""Two trained judges: DNSMOS predicts listeners' opinion, and Whisper writes down the words. Each is an extra."""
+"""Two trained metrics: DNSMOS predicts listeners' opinion, and Whisper writes down the words. Each is an extra."""
 
 from functools import cache
 from typing import Any

@@ -1,4 +1,4 @@
-"""Which estimator to use when: the one table that weighs filter quality, accuracy, cost and what must be told."""
+"""Which estimator to use when: the one table that weighs filter quality, accuracy, cost and prior knowledge."""
 
 from typing import NamedTuple
 
@@ -56,7 +56,7 @@ def choose(candidates: pd.DataFrame, slack_db: float) -> str | None:
 def choice_table(board: xr.Dataset) -> Table:
     """For each situation, what `choose` takes from the rows of a leaderboard, and from the paper's eleven alone.
 
-    An estimator must be told an input if its error changed in some condition when that input was wrong.
+    An estimator needs an input if its error changed in some condition when that input was wrong.
     """
     board = board.drop_sel(row=list(CONTROLS))
     errors = board.robustness_rms_db
@@ -82,8 +82,8 @@ def choice_table(board: xr.Dataset) -> Table:
         candidates = facts.assign(error=worst)[able]
         line: dict[str, object] = {"if": text, "choose": "none"}
         if row := choose(candidates, situation.slack_db):
-            told = ", ".join(word for name, word in INPUTS.items() if needs.loc[row, name]) or "none of these"
-            line |= {"choose": marked(row), "must be told": told, "error (dB)": worst[row]}
+            needed = ", ".join(word for name, word in INPUTS.items() if needs.loc[row, name]) or "none of these"
+            line |= {"choose": marked(row), "prior knowledge": needed, "error (dB)": worst[row]}
             line |= {
                 "ΔPESQ (WB)": facts.delta_pesq[row],
                 "ΔSTOI": facts.delta_stoi[row],

@@ -1,4 +1,4 @@
-"""Rank the estimators of notebook 10's dataset, each as it is and tuned, between the two controls."""
+"""Rank the estimators of a dataset, each as it is and tuned, between the two controls."""
 
 from collections.abc import Sequence
 
@@ -24,7 +24,7 @@ TIES_NAMED = 3
 def entries(results: xr.Dataset) -> xr.Dataset:
     """The scores over `row`: the estimators, NAME+tuned for each that was tuned, and the controls.
 
-    Ours come first, so that a user's copy of one does not take its place.
+    Ours come first, so that a user's copy of one does not displace it.
     """
     plain = results[[name for name in results if "estimator" in results[name].dims and "tuned_" not in str(name)]]
     tuned = part(results, "tuned_").assign(results[["real_time_factor", "causal"]]).dropna("estimator", subset=["beta"])
@@ -48,7 +48,7 @@ def in_table_one(row: str) -> bool:
     return row.removesuffix(TUNED) in PAPERS_ELEVEN
 
 
-def strongest_rival(board: xr.Dataset, own: Sequence[str]) -> str:
+def strongest_baseline(board: xr.Dataset, own: Sequence[str]) -> str:
     """The most accurate row of the paper's eleven or, without any, the most accurate that is not the user's."""
     order = [row for row in numbers(board).index if row != "oracle" and row.removesuffix(TUNED) not in own]
     return next(filter(in_table_one, order), order[0])
@@ -66,7 +66,7 @@ def numbers(board: xr.Dataset) -> pd.DataFrame:
 
 def leaderboard(board: xr.Dataset, setting: str) -> Table:
     """`numbers` as text. A rank is one more than the number of rows with a clearly lower error; a control has none."""
-    table, scores = numbers(board), _contestants(board)
+    table, scores = numbers(board), _without_controls(board)
     errors, groups = comparison.by_speaker(scores.rms_db)
     lines, rank = [], 1
     for name, row in table.iterrows():
@@ -91,7 +91,7 @@ def leaderboard(board: xr.Dataset, setting: str) -> Table:
 def for_a_paper(board: xr.Dataset, setting: str) -> Table:
     """The means alone, in the order of the rows, so that the table fits a page."""
     frame = comparison.means(comparison.by_item(board[COLUMNS])).assign(RTF=board.real_time_factor.values)
-    bold = comparison.bold_cells(_contestants(board), list(frame.index))
+    bold = comparison.bold_cells(_without_controls(board), list(frame.index))
     names = [label(str(row)) + "*" * (causal == 0) for row, causal in board.causal.to_series().items()]
     caption = f"Means ({setting}). RTF is CPU time over duration. Tuned: smoothing and scale chosen in other rooms."
     caption += " * Not causal." * bool((board.causal == 0).any())
@@ -108,14 +108,14 @@ def differences(board: xr.Dataset, baseline: str) -> pd.DataFrame:
 
 def winners(board: xr.Dataset) -> pd.DataFrame:
     """For each measure that was taken, the best row and those that cannot be told from it."""
-    scores, lines = _contestants(board), []
+    scores, lines = _without_controls(board), []
     for measure in comparison.taken(scores):
         best, *peers = [label(row) for row in comparison.leaders(scores, measure)] or ["none"]
         lines.append({"measure": MEASURES[measure].heading, "best": best, "tied with it": ", ".join(peers)})
     return pd.DataFrame(lines)
 
 
-def _contestants(board: xr.Dataset) -> xr.Dataset:
+def _without_controls(board: xr.Dataset) -> xr.Dataset:
     return comparison.by_item(board[COLUMNS].drop_sel(row=list(CONTROLS), errors="ignore"))
 
 

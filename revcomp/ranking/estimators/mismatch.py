@@ -1,4 +1,4 @@
-"""Ways in which what an estimator is told, or what it hears, can be worse than in the paper's experiment."""
+"""Ways in which an estimator's prior knowledge or its input signals can be worse than in the paper's experiment."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -58,7 +58,7 @@ class Mismatch:
         same = source is scene.noise_source or (isinstance(scene.noise_source, str) and source == scene.noise_source)
         return scene if same else replace(scene, noise_source=source)
 
-    def felt_by(self, method: Method) -> "Mismatch":
+    def relevant_to(self, method: Method) -> "Mismatch":
         """The errors in the model alone, less those in inputs that the method ignores. A user's may read any."""
         ignored = _IGNORED.get(method.name, ("t60_percent", "drr_db")) if method.name in INFO else ()
         unset: dict[str, Any] = dict.fromkeys(ignored, 0.0)
@@ -70,7 +70,7 @@ class Mismatch:
         gains = 10 ** (self.gains_db * spread / 20)
         return gains / np.sqrt(np.mean(gains**2))
 
-    def told(self, scene: SpeechScene) -> "MisreportedScene":
+    def apply(self, scene: SpeechScene) -> "MisreportedScene":
         """What estimators get of a scene that `Mismatch.scene` has given."""
         return MisreportedScene(scene.rsnr_db, scene.seed, scene.stft, scene, self)
 
@@ -124,11 +124,11 @@ def turning_delays(room: Room, angle_deg: float, config: Stft) -> Real:
     plane *= np.where(np.arange(1, len(plane) + 1) ** 0.5 @ plane < 0, -1, 1)  # the signs are the library's whim
     is_line = np.ptp(plane[:, 1]) < (0.4 if room.positions is None else 0.05) * np.ptp(plane[:, 0])  # fits are rough
     plane[:, 1] *= not is_line
-    lead_s = (plane - plane[0]) / SPEED_OF_SOUND
-    x, y = np.linalg.lstsq(lead_s, (room.arrivals[0] - room.arrivals) / room.rate)[0]
+    advance_s = (plane - plane[0]) / SPEED_OF_SOUND
+    x, y = np.linalg.lstsq(advance_s, (room.arrivals[0] - room.arrivals) / room.rate)[0]
     if is_line:  # a line hears only the cosine
         y = np.sqrt(max(1 - x**2, 0))
     # The sense is fixed by the array itself, since a mirrored `plane` would reverse it.
     area = np.sum(plane[:, 0] * np.roll(plane[:, 1], -1) - plane[:, 1] * np.roll(plane[:, 0], -1))
     turned = complex(x, y) * np.exp(1j * np.radians(angle_deg) * (-1 if area < -1e-9 else 1))
-    return lead_s @ [x - turned.real, y - turned.imag]
+    return advance_s @ [x - turned.real, y - turned.imag]

@@ -1,4 +1,4 @@
-"""How estimators degrade when their inputs are wrong. For notebooks 08 and 10."""
+"""How estimators degrade when their inputs are wrong."""
 
 from collections.abc import Mapping, Sequence
 from itertools import cycle
@@ -69,11 +69,14 @@ def robustness(
         rows: dict[str, list[dict[str, Any]]] = {group: [] for group in groups}
         for (varied, amount), mismatch in cases.items():
             changed, labels = mismatch.scene(scene), {"condition": room.name, "mismatch": f"{varied} = {amount:g}"}
-            told = {felt: felt.told(changed) for felt in {mismatch.felt_by(method) for _, method in entries}}
+            misreported = {
+                relevant: relevant.apply(changed)
+                for relevant in {mismatch.relevant_to(method) for _, method in entries}
+            }
             for group, method in entries:
-                felt = mismatch.felt_by(method)
-                if (key := (changed, felt, group, method.name)) not in errors:
-                    errors[key] = error_of(told[felt], method)
+                relevant = mismatch.relevant_to(method)
+                if (key := (changed, relevant, group, method.name)) not in errors:
+                    errors[key] = error_of(misreported[relevant], method)
                 rows[group].append({"estimator": method.name, "rms_db": errors[key]} | labels)
         return rows
 

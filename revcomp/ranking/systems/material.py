@@ -8,10 +8,10 @@ import numpy as np
 
 from ...algorithms.arrays import Real
 from ...lab import audio, corpus
+from .conditions import RATE
 from .mixing import clatter
-from .places import RATE
 
-TRANSCRIBED_S = (3.4, 8.0)  # the utterances that are used: long enough for a method to adapt, and quick to judge
+TRANSCRIBED_S = (3.4, 8.0)  # the utterances that are used: long enough for a method to adapt, and quick to score
 TEST_FOLD = 5  # of ESC-10; the others are for training
 
 

@@ -11,7 +11,7 @@ from ...algorithms.field import diffuse_coherence, psd_matrix
 from ...algorithms.transform import Stft, istft, stft
 from ...lab.noise import impose_coherence, pink_noise
 from ...lab.responses import Room
-from .places import RATE
+from .conditions import RATE
 
 TAIL_S = 0.25  # after the talker's last sample
 DIFFUSE_SOURCES = 4
@@ -82,7 +82,7 @@ def _coherence(room: Room) -> Complex | Real:
 
 
 def point_noise(source: Room, sounds: Sequence[Real], length: int, rng: np.random.Generator) -> Real:
-    """(mic, sample) one of the sounds, played from the place of `source`."""
+    """(mic, sample) one of the sounds, played from the position of `source`."""
     sound = _excerpt(sounds[int(rng.integers(len(sounds)))][:1], length + source.response.shape[1] - 1, rng)
     return fftconvolve(sound, source.response, "valid", axes=1)
 

@@ -1,4 +1,4 @@
-"""A system's output as the judges get it: one channel at the set's rate, in time with the reference, and as loud."""
+"""A system's output as the metrics get it: one channel at the set's rate, in time with the reference, and as loud."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,8 +9,8 @@ from ...algorithms.arrays import Real, as_signal
 from ...lab.audio import read_audio, resample
 from ...lab.audio.reading import AUDIO_SUFFIXES
 from ...lab.measures.alignment import find_delay
+from .conditions import RATE
 from .mixing import TAIL_S
-from .places import RATE
 
 
 @dataclass(frozen=True, eq=False)

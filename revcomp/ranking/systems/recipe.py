@@ -12,8 +12,8 @@ from pydantic import BaseModel, Field, ValidationError
 from ...algorithms.arrays import Real
 from ...lab import audio, corpus
 from ...lab.array_file import read_array
-from . import material, mixing, places
-from .places import RATE
+from . import conditions, material, mixing
+from .conditions import RATE
 
 VERSION = 1  # raise it with any change to the samples that a recipe gives
 NOISES = ("steady", "diffuse", "point")
@@ -58,19 +58,26 @@ class Recipe(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
             raise ValueError(f"parameter {fault['loc'][0]}: {fault['msg'].lower()}, got {fault['input']!r}") from None
 
     def scenes(self) -> Iterator[Scene]:
-        """Each place in each noise, with the speakers taking turns; then the real recording, if the rooms are ours."""
+        """Each condition in each noise, with the speakers in turn; then the real recording, if the rooms are ours."""
         for name, path in self:
             if isinstance(path, Path) and not path.exists():
                 raise ValueError(f"parameter {name}: there is no file or folder {path}")
-        all_places, speakers, sounds = self._places(), self._speakers(), self._sounds()
-        responses = [room for place in all_places for room in place]
-        cases = list(product(range(self.trials), range(len(all_places)), range(len(NOISES))))
-        if self.profile == "quick" and len(all_places) >= len(NOISES):  # the noises take turns as well
-            cases = [(trial, place, noise) for trial, place, noise in cases if (trial + place) % len(NOISES) == noise]
-        for number, (trial, place, kind) in enumerate(cases):
-            room = all_places[place][(trial + place + kind) % len(all_places[place])]
+        all_conditions, speakers, sounds = self._conditions(), self._speakers(), self._sounds()
+        responses = [room for condition in all_conditions for room in condition]
+        cases = list(product(range(self.trials), range(len(all_conditions)), range(len(NOISES))))
+        if self.profile == "quick" and len(all_conditions) >= len(NOISES):  # the noises take turns as well
+            cases = [
+                (trial, condition, noise)
+                for trial, condition, noise in cases
+                if (trial + condition) % len(NOISES) == noise
+            ]
+        for number, (trial, condition, kind) in enumerate(cases):
+            room = all_conditions[condition][(trial + condition + kind) % len(all_conditions[condition])]
             sentence = next(speakers[(number + trial) % len(speakers)])
-            length, rng = mixing.scene_length(sentence.signal), np.random.default_rng([self.seed, trial, place, kind])
+            length, rng = (
+                mixing.scene_length(sentence.signal),
+                np.random.default_rng([self.seed, trial, condition, kind]),
+            )
             noise, source = NOISES[kind], mixing.elsewhere(room, responses)
             if noise == "steady":
                 sound, snr_db = mixing.steady_noise(room, length, rng), self.rsnr_db
@@ -78,7 +85,7 @@ class Recipe(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
                 sound, snr_db = mixing.diffuse_noise(room, sounds, length, rng), self.everyday_snr_db
             elif source:
                 sound, snr_db = mixing.point_noise(source, sounds, length, rng), self.everyday_snr_db
-            else:  # a lone response leaves the noise no place of its own
+            else:  # a lone response offers no second position for the noise
                 continue
             labels = {"room": room.group, "distance": room.distance, "response": room.name, "noise": noise}
             labels |= {"speaker": sentence.speaker, "transcript": sentence.words}
@@ -88,17 +95,17 @@ class Recipe(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
             labels = {"room": "meeting room", "noise": "real", "speaker": "MC-WSJ-AV"}
             yield Scene(mixing.PEAK * signal / np.abs(signal).max(), None, labels)
 
-    def _places(self) -> list[places.Place]:
+    def _conditions(self) -> list[conditions.Condition]:
         if self.azimuth_deg is not None and (self.responses or (self.profile == "paper" and not self.array)):
             raise ValueError("parameter azimuth_deg cannot move the talker in measured rooms")
         if self.responses:
-            found = places.own(self.responses)
+            found = conditions.own(self.responses)
             if self.array:  # measured responses need no geometry, but a mismatch is a mistake
                 read_array(self.array, channels=len(found[0][0].response))
             return found
         if self.array or self.profile == "quick":
-            return places.simulated(read_array(self.array) if self.array else None, self.azimuth_deg)
-        return [place for room_set in places.MEASURED for place in room_set()]
+            return conditions.simulated(read_array(self.array) if self.array else None, self.azimuth_deg)
+        return [condition for room_set in conditions.MEASURED for condition in room_set()]
 
     def _speakers(self) -> list[Iterator[material.Sentence]]:
         """For each speaker, their sentences over and over."""

@@ -13,7 +13,7 @@ from ...compendium import results as datasets
 from ...compendium.display import media, plots, tables
 from ...compendium.display.pages import TEMPLATES
 from ...lab.files import atomic_path
-from . import standings
+from . import analysis
 from . import tables as shown
 
 DOCUMENT = r"""\documentclass{article}
@@ -41,11 +41,11 @@ def write_report(results: xr.Dataset, baseline: str, title: str, folder: Path) -
     preview = f" {tables.PREVIEW}" * (results.profile == "quick")
     parts = {
         "systems": shown.systems_table(results),
-        "all_judges": shown.systems_table(results, headline=False),
+        "all_metrics": shown.systems_table(results, headline=False),
         "microphones": shown.microphones_table(results),
         "differences": shown.differences_table(results, baseline),
         "ranks": shown.ranks_table(results),
-        "disagreements": shown.Table(standings.disagreements(standings.mixed(results)), "", {}),
+        "disagreements": shown.Table(analysis.disagreements(analysis.mixed(results)), "", {}),
         **{f"by_{by}": shown.split_table(results, by) for by in ("noise", "distance", "room")},
         **({} if results.reference.all() else {"real": shown.real_table(results)}),
     }
@@ -69,18 +69,18 @@ def write_report(results: xr.Dataset, baseline: str, title: str, folder: Path) -
         tables={name: table._repr_html_() for name, table in parts.items()},
         trained=shown.TRAINED * ("GTCRN" in results.system),
         sentences=sentences(results, baseline),
-        faults=standings.faults(results),
-        remarks=standings.omissions(results) + standings.corrections(results),
+        faults=analysis.faults(results),
+        remarks=analysis.omissions(results) + analysis.corrections(results),
     )
     _write(folder / "index.html", page)
 
 
 def sentences(results: xr.Dataset, baseline: str) -> list[str]:
-    """What each headline judge says of the user's systems or, without any, of `enhance`."""
-    said = standings.differences(standings.mixed(results), baseline).sentence
+    """What each headline metric says of the user's systems or, without any, of `enhance`."""
+    said = analysis.differences(analysis.mixed(results), baseline).sentence
     names = results.system.values[results.own.values] if results.own.any() else ["enhance"]
-    judges = standings.judges_of(results, headline=True)
-    return [said[judge, name] for name in names for judge in judges if (judge, name) in said]
+    metrics = analysis.metrics_of(results, headline=True)
+    return [said[metric, name] for name in names for metric in metrics if (metric, name) in said]
 
 
 def compile_table(folder: Path) -> str:
@@ -100,16 +100,16 @@ def compile_table(folder: Path) -> str:
 
 
 def _plain_numbers(results: xr.Dataset) -> str:
-    """For programs: the judges go by their names."""
+    """For programs: the metrics go by their names."""
     results = shown.in_order(results)
-    frame = standings.means(standings.mixed(results))
+    frame = analysis.means(analysis.mixed(results))
     frame = frame.reindex(columns=dict.fromkeys(["pesq", "stoi", *frame.columns]))
     frame = frame.assign(group=results.group.values, faults=(results.fault != "").sum("item").values)
     return tables.to_csv(frame.reset_index(), results.profile)
 
 
 def _compact(latex: str) -> str:
-    """In small type, with each judge's heading on two lines, so that the table fits a page."""
+    """In small type, with each metric's heading on two lines, so that the table fits a page."""
     latex = re.sub(r"(?<=& )([A-Za-z]+) ([^&\n]*?arrow\$)", r"\\shortstack[r]{\1\\\\\2}", latex)
     return latex.replace("\\begin{tabular}", "\\smallskip\\footnotesize\\setlength{\\tabcolsep}{3pt}\n\\begin{tabular}")
 

@@ -1,4 +1,4 @@
-"""The systems that take part: the built-in rivals, and the user's own."""
+"""The systems of a benchmark: the built-in baselines, and the user's own."""
 
 from functools import partial
 from pathlib import Path
@@ -15,8 +15,8 @@ from ...enhancement.live import stream
 from ...lab.experiments.schmid import delay_and_sum
 from ...lab.own_code import load_function
 from . import networks
-from .entrants import Extra, System
-from .rivals import nara_wpe_system
+from .baselines import nara_wpe_system
+from .interfaces import Extra, System
 
 BASELINE = "unprocessed"
 HIGH_PASS_HZ = 300.0
@@ -25,7 +25,7 @@ ONNX = Extra("onnx", ("onnxruntime",), networks.fetch_networks)
 
 
 def built_in(**options: Any) -> list[System]:
-    """The rivals; a new one is a line here. `options` go to each that calls `revcomp.enhance`."""
+    """The baselines; a new one is a line here. `options` go to each that calls `revcomp.enhance`."""
     ours = partial(enhance, **options)
     return [
         System(BASELINE, unprocessed, "one"),
@@ -80,5 +80,5 @@ def blind_mwf(signal: Real, rate: int, **options: Any) -> Real:
 
 
 def high_passed(signal: Real, rate: int, **options: Any) -> Real:
-    """A trick, and no improvement: `enhance`, then a fixed filter that only thins the voice."""
+    """A control: `enhance` followed by a fixed high-pass filter, which raises PESQ but removes the bass."""
     return sosfilt(butter(2, HIGH_PASS_HZ, "highpass", fs=rate, output="sos"), enhance(signal, rate, **options))

@@ -1,4 +1,4 @@
-"""The tables and figures of a contest of whole systems, for notebook 09 and for `revcomp bench rank`."""
+"""The tables and figures of a benchmark of whole systems."""
 
 from dataclasses import dataclass, field
 
@@ -9,13 +9,13 @@ from matplotlib.figure import Figure
 
 from ...compendium.display import plots, tables
 from ...lab.statistics import ALPHA
-from . import standings
+from . import analysis
 
 SPLITS = {"mics": "microphones", "noise": "noise", "distance": "distance", "room": "room"}
 GROUPS = {"one": "1", "all": "all", "control": "control"}
 TRAINED = (
     "GTCRN and UL-UNAS were trained mainly against noise; networks trained against reverberation report far larger "
-    "gains on their own test sets, and none is among the rivals."
+    "gains on their own test sets, and none is among the baselines."
 )
 
 
@@ -58,9 +58,9 @@ def in_order(results: xr.Dataset) -> xr.Dataset:
 
 def systems_table(results: xr.Dataset, *, headline: bool = True) -> Table:
     """A row for each system, with its means over all items that have a reference."""
-    results = in_order(standings.mixed(results))
-    judges = standings.judges_of(results, headline=headline)
-    frame, bold = _means(results, judges)
+    results = in_order(analysis.mixed(results))
+    metrics = analysis.metrics_of(results, headline=headline)
+    frame, bold = _means(results, metrics)
     frame.insert(0, "mics", [GROUPS[group] for group in results.group.values])
     counts = ", ".join(map(str, np.unique(results.mics)))
     caption = f"Means over {results.sizes['item']} items with {counts} microphones, against the dry speech."
@@ -68,7 +68,9 @@ def systems_table(results: xr.Dataset, *, headline: bool = True) -> Table:
         "Bold marks the best among the one-microphone systems and among the others, and those that a paired test "
         "cannot tell from it (clustered by room and speaker, Holm-corrected, 5 %)."
     )
-    caption += " The control only thins the voice, and shows which judges reward that." * ("control" in results.group)
+    caption += " The control adds a 300 Hz high-pass filter, and shows which metrics reward it." * (
+        "control" in results.group
+    )
     if "wer" in results:
         heard = results.words.values[results.words.values > 0]
         caption += f" WER is Whisper's, on {len(heard)} of the items with {heard.sum()} words."
@@ -78,7 +80,7 @@ def systems_table(results: xr.Dataset, *, headline: bool = True) -> Table:
 
 def microphones_table(results: xr.Dataset) -> Table:
     """A block for each number of microphones. In the first, every system hears the same single microphone."""
-    results = in_order(standings.mixed(results))
+    results = in_order(analysis.mixed(results))
     frames: dict[int, pd.DataFrame] = {}
     bold = []
     for count, part in results.groupby("mics"):
@@ -89,7 +91,7 @@ def microphones_table(results: xr.Dataset) -> Table:
         else:
             shown = (group != "one") | (names == names[0])
         part = part.assign_coords(group=("system", np.where(group == "control", group, "all"))).isel(system=shown)
-        frame, cells = _means(part, standings.judges_of(results, headline=True))
+        frame, cells = _means(part, analysis.metrics_of(results, headline=True))
         bold += [(row + sum(map(len, frames.values())), column) for row, column in cells]
         frames[count] = frame.assign(RTF=part.rtf.to_pandas().median(axis=1))
     caption = "Means by the number of microphones. RTF is the median of processor time over duration."
@@ -98,102 +100,102 @@ def microphones_table(results: xr.Dataset) -> Table:
 
 
 def real_table(results: xr.Dataset) -> Table:
-    """The real recording with all its microphones, before the judges that need no reference."""
+    """The real recording with all its microphones, scored by the metrics that need no reference."""
     real = in_order(results.isel(item=~results.reference.values))
     real = real.isel(item=[int(real.mics.values.argmax())])
-    judges = [judge for judge in standings.judges_of(real) if real[judge].needs == "nothing"]
-    caption = f"One real recording with {real.mics.item()} microphones. These judges cannot see lost speech."
-    return Table(_means(real, judges)[0], caption, _formats(real))
+    metrics = [metric for metric in analysis.metrics_of(real) if real[metric].needs == "nothing"]
+    caption = f"One real recording with {real.mics.item()} microphones. These metrics cannot detect lost speech."
+    return Table(_means(real, metrics)[0], caption, _formats(real))
 
 
 def differences_table(results: xr.Dataset, baseline: str) -> Table:
-    results = in_order(standings.mixed(results))
-    frame = standings.differences(results, baseline).drop(columns="sentence").loc[standings.judges_of(results)]
-    frame = frame.rename(index=lambda judge: heading(results[judge]), level="judge")
+    results = in_order(analysis.mixed(results))
+    frame = analysis.differences(results, baseline).drop(columns="sentence").loc[analysis.metrics_of(results)]
+    frame = frame.rename(index=lambda metric: heading(results[metric]), level="metric")
     formats = dict.fromkeys(["difference", "low", "high"], "+.3f") | {"p": ".4f", "p_holm": ".4f"}
     bold = [(int(row), "difference") for row in np.flatnonzero(frame.p_holm < ALPHA)]
     caption = f"Each system less {baseline}, with its 95 % interval."
-    return Table(frame, caption, formats, bold, "Bold marks a p under 0.05 after Holm's correction for that judge.")
+    return Table(frame, caption, formats, bold, "Bold marks a p under 0.05 after Holm's correction for that metric.")
 
 
 def ranks_table(results: xr.Dataset) -> Table:
-    results = in_order(standings.mixed(results))
-    means = standings.means(results)
+    results = in_order(analysis.mixed(results))
+    means = analysis.means(results)
     ranks = {
-        heading(results[judge]): (-results[judge].better * means[judge]).rank(method="min")
-        for judge in standings.judges_of(results, headline=True)
-        if results[judge].better
+        heading(results[metric]): (-results[metric].better * means[metric]).rank(method="min")
+        for metric in analysis.metrics_of(results, headline=True)
+        if results[metric].better
     }
-    return Table(pd.DataFrame(ranks), "The place that each judge gives each system.", dict.fromkeys(ranks, ".0f"))
+    return Table(pd.DataFrame(ranks), "The rank that each metric gives each system.", dict.fromkeys(ranks, ".0f"))
 
 
 def split_table(results: xr.Dataset, by: str) -> Table:
-    """Every judge's means for each value of one of the `SPLITS`."""
-    results = in_order(standings.mixed(results))
-    frames = {value: standings.means(part) for value, part in _parts(results, by)}
-    frame = pd.concat(frames, names=[by]).rename(columns=lambda judge: heading(results[judge]))
+    """Every metric's means for each value of one of the `SPLITS`."""
+    results = in_order(analysis.mixed(results))
+    frames = {value: analysis.means(part) for value, part in _parts(results, by)}
+    frame = pd.concat(frames, names=[by]).rename(columns=lambda metric: heading(results[metric]))
     return Table(frame, f"Means by {SPLITS[by]}.", _formats(results))
 
 
 def differences_figure(results: xr.Dataset, baseline: str) -> Figure:
-    """Each system less the baseline, with 95 % intervals: a panel for each judge."""
-    results = in_order(standings.mixed(results))
-    table, judges = standings.differences(results, baseline), standings.judges_of(results, headline=True)
+    """Each system less the baseline, with 95 % intervals: a panel for each metric."""
+    results = in_order(analysis.mixed(results))
+    table, metrics = analysis.differences(results, baseline), analysis.metrics_of(results, headline=True)
     names, looks = [name for name in results.system.values if name != baseline], _looks(results)
-    columns = min(len(judges), 4 if len(judges) > 6 else 3)
-    rows = -(-len(judges) // columns)
+    columns = min(len(metrics), 4 if len(metrics) > 6 else 3)
+    rows = -(-len(metrics) // columns)
     fig = Figure(figsize=(10, rows * (0.9 + 0.22 * len(names))), layout="constrained")
     axes = fig.subplots(rows, columns, sharey=True, squeeze=False).ravel()
-    for ax, judge in zip(axes, judges, strict=False):
+    for ax, metric in zip(axes, metrics, strict=False):
         ax.axvline(0, color="0.3", lw=0.8)
-        for place, name in enumerate(names):
-            row = table.loc[judge, name]
-            ax.errorbar(row.difference, place, xerr=row.high - row.difference, elinewidth=1, **looks[name])
-        ax.set(xlabel=plots.plain(f"Δ {heading(results[judge])}"), ylim=(len(names) - 0.5, -0.5))
+        for position, name in enumerate(names):
+            row = table.loc[metric, name]
+            ax.errorbar(row.difference, position, xerr=row.high - row.difference, elinewidth=1, **looks[name])
+        ax.set(xlabel=plots.plain(f"Δ {heading(results[metric])}"), ylim=(len(names) - 0.5, -0.5))
         ax.set_yticks(range(len(names)), map(plots.plain, names))
-    for ax in axes[len(judges) :]:
+    for ax in axes[len(metrics) :]:
         ax.remove()
     return fig
 
 
 def splits_figure(results: xr.Dataset) -> Figure:
-    """Each system's means by microphones, noise, distance and room: a column for each judge."""
-    results = in_order(standings.mixed(results))
-    judges, looks = standings.judges_of(results, headline=True), _looks(results)
-    splits = {by: {value: standings.means(part) for value, part in _parts(results, by)} for by in SPLITS}
+    """Each system's means by microphones, noise, distance and room: a column for each metric."""
+    results = in_order(analysis.mixed(results))
+    metrics, looks = analysis.metrics_of(results, headline=True), _looks(results)
+    splits = {by: {value: analysis.means(part) for value, part in _parts(results, by)} for by in SPLITS}
     splits = {by: means for by, means in splits.items() if len(means) > 1 or by == "mics"}
     heights = list(map(len, splits.values()))
     fig = Figure(figsize=(11, min(1.4 + 0.75 * sum(heights), 40)), layout="constrained")
-    axes = fig.subplots(len(splits), len(judges), sharex="col", sharey="row", height_ratios=heights, squeeze=False)
+    axes = fig.subplots(len(splits), len(metrics), sharex="col", sharey="row", height_ratios=heights, squeeze=False)
     for row, (by, means) in zip(axes, splits.items(), strict=True):
-        for ax, judge in zip(row, judges, strict=True):
+        for ax, metric in zip(row, metrics, strict=True):
             for band in range(1, len(means), 2):
                 ax.axhspan(band - 0.5, band + 0.5, color="0.955", lw=0, zorder=0)
-            for place, (name, look) in enumerate(looks.items()):
-                height = np.arange(len(means)) + 0.84 * ((place + 0.5) / len(looks) - 0.5)
-                ax.plot([table.loc[name, judge] for table in means.values()], height, ls="", **look)
+            for position, (name, look) in enumerate(looks.items()):
+                height = np.arange(len(means)) + 0.84 * ((position + 0.5) / len(looks) - 0.5)
+                ax.plot([table.loc[name, metric] for table in means.values()], height, ls="", **look)
             ax.grid(False, axis="y")
         row[0].set_yticks(range(len(means)), [plots.plain(str(value)) for value in means])
         row[0].set(ylabel=SPLITS[by], ylim=(len(means) - 0.5, -0.5))
-    for ax, judge in zip(axes[-1], judges, strict=True):
-        ax.set_xlabel(plots.plain(heading(results[judge]).replace(" (", "\n(")))
+    for ax, metric in zip(axes[-1], metrics, strict=True):
+        ax.set_xlabel(plots.plain(heading(results[metric]).replace(" (", "\n(")))
     fig.legend(axes[0, 0].lines, map(plots.plain, looks), loc="outside upper center", ncols=7)
     fig.align_ylabels()
     return fig
 
 
-def _means(results: xr.Dataset, judges: list[str]) -> tuple[pd.DataFrame, list[tuple[int, str]]]:
-    frame = standings.means(results[judges])
+def _means(results: xr.Dataset, metrics: list[str]) -> tuple[pd.DataFrame, list[tuple[int, str]]]:
+    frame = analysis.means(results[metrics])
     bold = [
-        (frame.index.get_loc(name), heading(results[judge]))
-        for judge in judges
-        for name in standings.winners(results, judge)
+        (frame.index.get_loc(name), heading(results[metric]))
+        for metric in metrics
+        for name in analysis.winners(results, metric)
     ]
-    return frame.rename(columns=lambda judge: heading(results[judge])), bold
+    return frame.rename(columns=lambda metric: heading(results[metric])), bold
 
 
 def _formats(results: xr.Dataset) -> dict[str, str]:
-    return {heading(results[judge]): f".{results[judge].digits}f" for judge in standings.judges_of(results)}
+    return {heading(results[metric]): f".{results[metric].digits}f" for metric in analysis.metrics_of(results)}
 
 
 def _parts(results: xr.Dataset, by: str) -> list[tuple[str, xr.Dataset]]:

@@ -12,7 +12,7 @@ import soundfile
 
 from ...algorithms.arrays import Real
 from ...lab.audio import resample
-from .places import RATE
+from .conditions import RATE
 from .recipe import VERSION, Recipe
 
 COLUMNS = "id scene mics room distance noise snr_db speaker response duration_s reference transcript".split()  # noqa: SIM905

@@ -65,7 +65,7 @@ def test_comparisons_are_paired_ties_are_named_and_a_control_cannot_win(board):
     assert [row for row, heading in table.bold if heading == "RMS error (dB)"] == [1, 2]
     assert set(table.frame["ΔPESQ (WB)"]) == {"not measured"}
     assert leaderboard.winners(board).best.tolist()[:2] == ["tuned LRSV", "LRSV"]
-    assert leaderboard.strongest_rival(board, ["my_%"]) == "lrsv+tuned"
+    assert leaderboard.strongest_baseline(board, ["my_%"]) == "lrsv+tuned"
     assert leaderboard.numbers(board).rms_db_ci95["lrsv"] == pytest.approx(3.182 * SPEAKERS.std(ddof=1) / 2, rel=1e-3)
 
 
@@ -111,7 +111,7 @@ def test_a_retuned_lrsv_ties_with_the_tuned_row(study):
 
     rooms, methods = study.rooms(), [*study.methods(), Method("novel", function=novel)]
     settings = retuning.best_settings(study, methods, rooms[0], 15).sel(target="instantaneous")
-    rivals = dict(
+    baselines = dict(
         zip(
             ["lrsv", "novel", "lrsv+tuned", "novel+tuned"],
             methods + retuning.with_settings(methods, settings),
@@ -121,7 +121,7 @@ def test_a_retuned_lrsv_ties_with_the_tuned_row(study):
     rows = [
         {"row": name, "condition": room.name, "trial": speaker.speaker}
         | {"rms_db": rms_errors(study.scene(room, speaker, 15), method)["instantaneous"]}
-        for (name, method), room, speaker in product(rivals.items(), rooms, study.speech())
+        for (name, method), room, speaker in product(baselines.items(), rooms, study.speech())
     ]
     items = comparison.by_item(collect([rows], ["row", "condition", "trial"]))
     gaps = comparison.differences(items, {"lrsv": "novel", "lrsv+tuned": "novel"}).loc["RMS error (dB)"]
@@ -149,7 +149,7 @@ def test_a_case_is_run_once_only_if_it_can_matter_and_again_only_for_a_users_est
 
 def test_the_advice_weighs_filter_accuracy_cost_and_what_is_known():
     cases = wrong_inputs.mismatches(8)
-    rivals = {  # error, as a function of the wrong inputs; ΔSTOI; cost; causal
+    baselines = {  # error, as a function of the wrong inputs; ΔSTOI; cost; causal
         "combined": (lambda m: 2 + abs(m.doa_deg) / 5 + abs(m.t60_percent) / 100, 0.1, 5, 1),
         "lrsv": (lambda m: 3 + abs(m.t60_percent) / 100, 0.1, 1, 1),
         "ml_newton": (lambda m: 3.9 + abs(m.doa_deg) / 100, 0.1, 9, 1),
@@ -158,13 +158,13 @@ def test_the_advice_weighs_filter_accuracy_cost_and_what_is_known():
         "em_diffuse": (lambda m: 1 + abs(m.doa_deg) / 100, 0.05, 1, 1),  # the most accurate, but a poor filter
         "evd": (lambda m: 5, 0.1, 9, 1),
     }
-    errors, stoi, cost, causal = zip(*rivals.values(), strict=True)
-    plain = scores(dict.fromkeys(rivals, 0), delta_stoi=xr.DataArray(list(stoi), dims="estimator"))
+    errors, stoi, cost, causal = zip(*baselines.values(), strict=True)
+    plain = scores(dict.fromkeys(baselines, 0), delta_stoi=xr.DataArray(list(stoi), dims="estimator"))
     wrong = xr.DataArray([[error(m) for m in cases.values()] for error in errors], dims=["estimator", "mismatch"])
     labels = {"mismatch": [f"{v} = {a:g}" for v, a in cases], "varied": ("mismatch", [varied for varied, _ in cases])}
     plain = plain.assign(robustness_rms_db=wrong.expand_dims(condition=ROOMS)).assign_coords(labels)
     table = choice.choice_table(board_of(plain, plain.sel(estimator=["evd"]), causal, cost)).frame.set_index("if")
-    assert list(table.loc["all is known", ["choose", "must be told", "best of Table I"]]) == [
+    assert list(table.loc["all is known", ["choose", "prior knowledge", "best of Table I"]]) == [
         "Combined", "direction, T60", "LRSV: 3.0 dB",
     ]  # fmt: skip
     assert table.choose["only the filter's output and its cost matter"] == "LRSV"

@@ -36,8 +36,8 @@ def test_turning_needs_no_geometry(positions):
 
 def test_each_error_reaches_the_estimator():
     right = scene().model
-    told = Mismatch(t60_percent=-50, drr_db=6, noise_db=-10, gains_db=3).told(scene())
-    spectrum, model = told.spectrum, told.model
+    misreported = Mismatch(t60_percent=-50, drr_db=6, noise_db=-10, gains_db=3).apply(scene())
+    spectrum, model = misreported.spectrum, misreported.model
     gains = np.abs(spectrum[:, 9, 9] / scene().spectrum[:, 9, 9])
     assert_allclose(np.diff(np.sort(20 * np.log10(gains))), 2)
     assert np.mean(gains**2) == pytest.approx(1)
@@ -51,7 +51,7 @@ def test_each_error_reaches_the_estimator():
 def test_all_three_ways_to_the_common_error_agree():
     method = paper_method("psd_ls")
     expected = psd_errors(scene(), method)[1]["rms_db"]
-    assert mismatched_error(Mismatch().told(scene()), method) == pytest.approx(expected)
+    assert mismatched_error(Mismatch().apply(scene()), method) == pytest.approx(expected)
     assert rms_errors(scene(), method)["instantaneous"] == pytest.approx(expected)
 
 
@@ -100,7 +100,7 @@ def test_an_error_is_skipped_only_if_the_estimator_ignores_it(name):
     right = method(short.spectrum, short.model)
     for mismatch in (Mismatch(doa_deg=20), Mismatch(t60_percent=-50), Mismatch(drr_db=6)):
         same = np.allclose(
-            method(short.spectrum, mismatch.told(short).model), right, rtol=1e-6, atol=1e-9 * right.mean()
+            method(short.spectrum, mismatch.apply(short).model), right, rtol=1e-6, atol=1e-9 * right.mean()
         )
-        assert mismatch.felt_by(method) == (Mismatch() if same else mismatch)
-        assert mismatch.felt_by(Method("mine", function=method)) == mismatch
+        assert mismatch.relevant_to(method) == (Mismatch() if same else mismatch)
+        assert mismatch.relevant_to(Method("mine", function=method)) == mismatch

@@ -1,4 +1,4 @@
-"""The trained rivals and judges. Each test is skipped without its extra."""
+"""The trained baselines and metrics. Each test is skipped without its extra."""
 
 import numpy as np
 import pytest

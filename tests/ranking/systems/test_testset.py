@@ -10,7 +10,7 @@ from revcomp.algorithms.field import measured_coherence
 from revcomp.algorithms.transform import BRAUN_STFT, stft
 from revcomp.lab import corpus, measures, rooms
 from revcomp.lab.measures.alignment import find_delay
-from revcomp.ranking.systems import mixing, places
+from revcomp.ranking.systems import conditions, mixing
 from revcomp.ranking.systems.recipe import Recipe
 from revcomp.ranking.systems.testset import export
 from tests.ranking.systems.small import response, small_recipe
@@ -79,14 +79,14 @@ def test_a_sofa_file_and_mono_files_give_the_same_room(tmp_path):
         file["Data.IR"], file["Data.SamplingRate"], file["Data.Delay"] = [taps], [16000.0], np.zeros((1, 10))
         file["SourcePosition"], file["ListenerPosition"] = [[90.0, 0, 2]], [[0.0, 0, 0]]
         file["SourcePosition"].attrs["Type"] = "spherical"
-    [[mono]], [[sofa]] = places.own(tmp_path / "mono"), places.own(tmp_path / "room.sofa")
+    [[mono]], [[sofa]] = conditions.own(tmp_path / "mono"), conditions.own(tmp_path / "room.sofa")
     assert_allclose(mono.response, sofa.response)
     assert mono.distance == sofa.distance == "far"
     soundfile.write(tmp_path / "mono" / "ir_1_C_1.wav", taps[0], 16000)
     with pytest.raises(ValueError, match="ir_1_C has no file for microphone 2"):
-        places.own(tmp_path / "mono")
+        conditions.own(tmp_path / "mono")
     with pytest.raises(ValueError, match="not a SOFA file"):
-        places.own(tmp_path / "mono" / "ir_1_C_1.wav")
+        conditions.own(tmp_path / "mono" / "ir_1_C_1.wav")
 
 
 def test_the_paper_set_is_crossed_and_uses_nothing_meant_for_training(data_dir, tmp_path, monkeypatch):

@@ -1,4 +1,4 @@
-"""What a system and a judge are, and why one of them may not be able to run."""
+"""What a system and a metric are, and why one of them may not be able to run."""
 
 import time
 import warnings
@@ -21,7 +21,7 @@ class Extra:
     modules: tuple[str, ...]
     fetch: Callable[..., Any] | None = None
 
-    def obstacle(self, *, download: bool) -> str:
+    def missing_reason(self, *, download: bool) -> str:
         """Why it cannot be used, or "" if it can."""
         if not all(map(find_spec, self.modules)):
             return f'needs the extra "{self.name}"'
@@ -39,25 +39,25 @@ class System:
 
     Attributes
     ----------
-    hears : "one" gives it microphone 0 alone. An "array" method passes a lone microphone through unchanged.
-    control : it is there to test the judges, and cannot win
+    mics : "one" gives it microphone 0 alone. An "array" method passes a lone microphone through unchanged.
+    control : it is there to test the metrics, and cannot win
     own : it is a user's, so its outputs are never cached
     """
 
     name: str
     source: Callable[[Real, int], Any] | Path
-    hears: Literal["one", "array", "any"] = "any"
+    mics: Literal["one", "array", "any"] = "any"
     extra: Extra | None = None
     control: bool = False
     own: bool = False
 
 
 @dataclass(frozen=True)
-class Judge:
+class Metric:
     """`function(known, output, rate)`, where `known` is the item's reference or transcript, as `needs` says.
 
-    A judge that needs nothing is called as `function(output, rate)`. `better` is 1 if higher is better, -1 if lower
-    is, and 0 if that is unknown. Only `headline` judges stand in the table for a paper.
+    A metric that needs nothing is called as `function(output, rate)`. `better` is 1 if higher is better, -1 if lower
+    is, and 0 if that is unknown. Only `headline` metrics stand in the table for a paper.
     """
 
     name: str

@@ -15,11 +15,11 @@ from revcomp.compendium.batch.cache import Cached
 from revcomp.compendium.batch.versions import PACKAGE
 from revcomp.lab import corpus, measures
 from revcomp.lab.experiments.schmid import delay_and_sum
-from revcomp.ranking.systems import standings, systems
-from revcomp.ranking.systems.entrants import Extra, Judge, System
-from revcomp.ranking.systems.judges import JUDGES
+from revcomp.ranking.systems import analysis, systems
+from revcomp.ranking.systems.benchmark import Benchmark
+from revcomp.ranking.systems.interfaces import Extra, Metric, System
+from revcomp.ranking.systems.metrics import METRICS
 from revcomp.ranking.systems.outputs import fitted
-from revcomp.ranking.systems.ranking import Contest
 from revcomp.ranking.systems.testset import export
 from tests.ranking.systems.small import small_recipe
 
@@ -33,8 +33,8 @@ def testset(tmp_path_factory):
     return export(folder / "set", small_recipe(folder))
 
 
-def hold(contest):
-    return contest.run(lambda function, arguments: list(starmap(function, arguments)))
+def run(benchmark):
+    return benchmark.run(lambda function, arguments: list(starmap(function, arguments)))
 
 
 @given(st.integers(-1500, 20000), st.floats(-80, 80))
@@ -57,55 +57,56 @@ def test_blind_delay_and_sum_finds_fractional_delays():
     assert np.std(systems.blind_delay_and_sum(signal, 16000) - signal[0]) < 0.02 * signal[0].std()
 
 
-def test_every_rival_runs_and_colouration_gives_the_control_away(testset, tmp_path):
-    rivals = [rival for rival in systems.built_in() if not rival.extra]
+def test_every_baseline_runs_and_colouration_detects_the_control(testset, tmp_path):
+    baselines = [baseline for baseline in systems.built_in() if not baseline.extra]
     absent = System("network", systems.unprocessed, extra=Extra("big", ("no_such_module",)))
-    judges = [judge for judge in JUDGES if judge.name in ("cd", "colouration", "wer")]
-    results = hold(Contest(testset, [*rivals, absent], judges, partial(Cached, folder=tmp_path)))
-    means = standings.means(results)
-    assert means.notna().all(axis=None) and not standings.faults(results)
+    metrics = [metric for metric in METRICS if metric.name in ("cd", "colouration", "wer")]
+    results = run(Benchmark(testset, [*baselines, absent], metrics, partial(Cached, folder=tmp_path)))
+    means = analysis.means(results)
+    assert means.notna().all(axis=None) and not analysis.faults(results)
     assert means.colouration["enhance + high-pass"] > means.colouration["enhance"] + 2
-    assert "enhance + high-pass" not in standings.winners(results, "cd")
+    assert "enhance + high-pass" not in analysis.winners(results, "cd")
     lone = results.cd.isel(item=results.mics.values == 1)
     assert_allclose(lone.sel(system="ML-BENCH"), lone.sel(system="unprocessed"))
-    assert standings.omissions(results) == [
+    assert analysis.omissions(results) == [
         'network is left out: needs the extra "big"',
         "wer is left out: this set has no transcripts",
     ]
 
 
-def test_a_second_contest_is_read_from_the_cache(testset, tmp_path):
+def test_a_second_benchmark_is_read_from_the_cache(testset, tmp_path):
     def stamps():
         return {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*.pkl")}
 
-    contest = Contest(testset, systems.built_in()[:1], JUDGES[2:3], partial(Cached, folder=tmp_path))
-    first, stored = hold(contest), stamps()
+    benchmark = Benchmark(testset, systems.built_in()[:1], METRICS[2:3], partial(Cached, folder=tmp_path))
+    first, stored = run(benchmark), stamps()
     assert len(stored) == 2 * 3  # an output and a score for each scene, whatever its microphones
-    assert hold(contest).identical(first) and stamps() == stored
+    assert run(benchmark).identical(first) and stamps() == stored
 
 
 @pytest.mark.parametrize(
-    "module", ["benchmark/entrants", "benchmark/rivals", "benchmark/networks", "measures/listeners"]
+    "module",
+    ["ranking/systems/interfaces", "ranking/systems/baselines", "ranking/systems/networks", "lab/measures/listeners"],
 )
 def test_an_edit_to_enhance_does_not_reach_the_keys_of_the_slow_parts(module):
     reached = []
-    source_digest(PACKAGE / "lab" / f"{module}.py", lambda path: reached.append(path) or path.read_bytes())
+    source_digest(PACKAGE / f"{module}.py", lambda path: reached.append(path) or path.read_bytes())
     assert reached and not [path for path in reached if "enhancement" in path.parts]
 
 
 def test_whisper_hears_half_of_each_speaker_and_errors_count_by_the_word(testset):
     scenes = pd.DataFrame({"scene": range(24), "speaker": list("ab") * 12, "transcript": "some words"})
-    contest = Contest(replace(testset, manifest=scenes), [], [], Cached)
-    assert scenes.speaker[contest.transcripts != ""].value_counts().to_list() == [6, 6]
-    assert replace(contest, all_words=True).transcripts.all()
+    benchmark = Benchmark(replace(testset, manifest=scenes), [], [], Cached)
+    assert scenes.speaker[benchmark.transcripts != ""].value_counts().to_list() == [6, 6]
+    assert replace(benchmark, all_words=True).transcripts.all()
     labels = {"words": ("item", [1, 9, 0]), "room": ("item", list("aaa")), "speaker": ("item", list("abc"))}
     wer = xr.DataArray([[100, 0, np.nan]], {"system": ["x"], **labels}, ("system", "item"))
     wer.attrs = {"needs": "transcript", "better": -1, "headline": 1}
-    assert_allclose(standings.means(xr.Dataset({"wer": wer})), 10)
+    assert_allclose(analysis.means(xr.Dataset({"wer": wer})), 10)
 
 
-def test_judges_that_contradict_each_other_are_listed(testset, tmp_path):
-    entered = [System("plain", systems.unprocessed), System("thin", lambda signal, rate: np.diff(signal[0]), own=True)]
-    judges = [Judge(name, name, measures.colouration, better) for name, better in (("flat", -1), ("bent", 1))]
-    results = hold(Contest(testset, entered, judges, partial(Cached, folder=tmp_path)))
-    assert standings.disagreements(results).values.tolist() == [["plain", "flat", "thin", "bent"]]
+def test_metrics_that_contradict_each_other_are_listed(testset, tmp_path):
+    compared = [System("plain", systems.unprocessed), System("thin", lambda signal, rate: np.diff(signal[0]), own=True)]
+    metrics = [Metric(name, name, measures.colouration, better) for name, better in (("flat", -1), ("bent", 1))]
+    results = run(Benchmark(testset, compared, metrics, partial(Cached, folder=tmp_path)))
+    assert analysis.disagreements(results).values.tolist() == [["plain", "flat", "thin", "bent"]]

@@ -1,4 +1,4 @@
-"""Weighted prediction error from the package nara_wpe: the yardstick for speed and quality."""
+"""Weighted prediction error from the package nara_wpe: the baseline for speed and quality."""
 
 import numpy as np
 from nara_wpe import utils, wpe

@@ -2,8 +2,8 @@ import numpy as np
 import scipy.signal
 from numpy.testing import assert_allclose, assert_array_equal
 
-from revcomp.ranking.systems import rivals
-from revcomp.ranking.systems.rivals import nara_wpe
+from revcomp.ranking.systems import baselines
+from revcomp.ranking.systems.baselines import nara_wpe
 
 
 def test_nara_wpe_removes_echoes_in_place_and_copes_with_copied_and_dead_channels():
@@ -17,7 +17,7 @@ def test_nara_wpe_removes_echoes_in_place_and_copes_with_copied_and_dead_channel
 
 def test_online_wpe_in_bands_equals_that_on_all_bins(monkeypatch):
     signal = np.random.default_rng(0).standard_normal((2, 2000))
-    in_bands = rivals.online_wpe(signal, 16000)
-    monkeypatch.setattr(rivals, "ONLINE_BANDS", 1)
-    assert_allclose(in_bands, rivals.online_wpe(signal, 16000), atol=1e-12)
+    in_bands = baselines.online_wpe(signal, 16000)
+    monkeypatch.setattr(baselines, "ONLINE_BANDS", 1)
+    assert_allclose(in_bands, baselines.online_wpe(signal, 16000), atol=1e-12)
     assert not np.allclose(in_bands, signal[0], atol=1e-3)

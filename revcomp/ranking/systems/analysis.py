@@ -1,4 +1,4 @@
-"""What the scores of a contest say: means, ties, paired differences, disagreements, and what went wrong."""
+"""What the scores of a benchmark show: means, ties, paired differences, disagreements, and what went wrong."""
 
 from itertools import combinations
 
@@ -7,10 +7,10 @@ import pandas as pd
 import xarray as xr
 
 from ...lab import statistics
-from .places import RATE
+from .conditions import RATE
 
 
-def judges_of(results: xr.Dataset, *, headline: bool = False) -> list[str]:
+def metrics_of(results: xr.Dataset, *, headline: bool = False) -> list[str]:
     found = {str(name): scores.attrs for name, scores in results.items() if "better" in scores.attrs}
     return [name for name, facts in found.items() if facts["headline"] or not headline]
 
@@ -20,12 +20,12 @@ def mixed(results: xr.Dataset) -> xr.Dataset:
     return results.isel(item=results.reference.values)
 
 
-def scores_of(results: xr.Dataset, judge: str) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The scores (item, system) of those items that the judge can hear, and each item's room and speaker.
+def scores_of(results: xr.Dataset, metric: str) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The scores (item, system) of those items to which the metric applies, and each item's room and speaker.
 
     A word error rate is weighted by the item's words, so that the mean is all errors over all words.
     """
-    scores = results[judge]
+    scores = results[metric]
     if scores.needs == "transcript":
         scores = scores.isel(item=scores.words.values > 0)
         scores = scores * scores.words / scores.words.mean() if scores.size else scores
@@ -34,43 +34,43 @@ def scores_of(results: xr.Dataset, judge: str) -> tuple[pd.DataFrame, pd.DataFra
 
 
 def means(results: xr.Dataset) -> pd.DataFrame:
-    """(system, judge). One missing score leaves no mean."""
-    table = {judge: scores_of(results, judge)[0].mean(skipna=False) for judge in judges_of(results)}
+    """(system, metric). One missing score leaves no mean."""
+    table = {metric: scores_of(results, metric)[0].mean(skipna=False) for metric in metrics_of(results)}
     return pd.DataFrame(table).rename_axis("system")
 
 
-def winners(results: xr.Dataset, judge: str) -> list[str]:
+def winners(results: xr.Dataset, metric: str) -> list[str]:
     """The best system and its ties, among the one-microphone systems and among the others. A control cannot win."""
-    (scores, groups), better = scores_of(results, judge), results[judge].better
+    (scores, groups), better = scores_of(results, metric), results[metric].better
     peers = (scores.loc[:, results.group.values == group] for group in ("one", "all") if better)
     return [name for part in peers for name in statistics.best_and_ties(part, groups, higher_is_better=better > 0)]
 
 
 def differences(results: xr.Dataset, baseline: str) -> pd.DataFrame:
-    """`statistics.paired` for each judge, indexed by (judge, system), with the `sentence` that says so."""
+    """`statistics.paired` for each metric, indexed by (metric, system), with the `sentence` that says so."""
     tables = {}
-    for judge in judges_of(results):
-        scores, groups = scores_of(results, judge)
+    for metric in metrics_of(results):
+        scores, groups = scores_of(results, metric)
         table = statistics.paired(scores, baseline, groups)
-        label = results[judge].long_name + ("" if results[judge].units == "1" else f" ({results[judge].units})")
+        label = results[metric].long_name + ("" if results[metric].units == "1" else f" ({results[metric].units})")
         said = [statistics.sentence(table, name, baseline, label, groups) for name in table.index]
-        tables[judge] = table.assign(sentence=said)
-    return pd.concat(tables, names=["judge", "system"])
+        tables[metric] = table.assign(sentence=said)
+    return pd.concat(tables, names=["metric", "system"])
 
 
 def disagreements(results: xr.Dataset) -> pd.DataFrame:
-    """Pairs of systems of which some headline judges clearly prefer the first, and some the second.
+    """Pairs of systems of which some headline metrics clearly prefer the first, and some the second.
 
     Clearly means that the pair's own 95 % interval excludes zero. This is a guide to where to listen, and no test.
     """
     systems = list(map(str, results.system.values))
     prefer: dict[tuple[str, str], list[str]] = {}
-    for judge in judges_of(results, headline=True):
-        scores, groups = scores_of(results, judge)
+    for metric in metrics_of(results, headline=True):
+        scores, groups = scores_of(results, metric)
         for first in systems:
-            table = statistics.paired(results[judge].better * scores, first, groups)
+            table = statistics.paired(results[metric].better * scores, first, groups)
             for second in table.index[table.high < 0]:
-                prefer.setdefault((first, second), []).append(results[judge].long_name)
+                prefer.setdefault((first, second), []).append(results[metric].long_name)
     rows = [
         (first, ", ".join(prefer[first, second]), second, ", ".join(prefer[second, first]))
         for first, second in combinations(systems, 2)
@@ -92,7 +92,7 @@ def faults(results: xr.Dataset) -> list[str]:
 
 
 def corrections(results: xr.Dataset) -> list[str]:
-    """A line for each system whose outputs had to be changed before they were judged."""
+    """A line for each system whose outputs had to be changed before they were scored."""
     lines = []
     for name in results.system.values:
         done, own = [], results.own.sel(system=name)

@@ -1,4 +1,4 @@
-"""A contest of whole systems outside a notebook: its entrants, its cache and its workers."""
+"""Running a benchmark outside a notebook: its systems, metrics, cache and workers."""
 
 import os
 import warnings
@@ -16,8 +16,8 @@ from ...algorithms.checks import suggestion
 from ...compendium.batch.cache import Cached
 from ...compendium.results import provenance
 from ...lab.files import sha256
-from .judges import JUDGES, own_judge
-from .ranking import Contest
+from .benchmark import Benchmark
+from .metrics import METRICS, own_metric
 from .systems import BASELINE, built_in, own_system
 from .testset import read_testset
 
@@ -31,27 +31,32 @@ def plan(
     without: Sequence[str],
     baseline: str,
     all_words: bool,
-) -> Contest:
-    """The contest that the options of `revcomp bench rank` ask for. All mistakes in them show here."""
-    testset, rivals = read_testset(folder), built_in()
-    optional = [*(rival.name for rival in rivals if rival.name != BASELINE), *(judge.name for judge in JUDGES)]
+) -> Benchmark:
+    """The benchmark that the options of `revcomp bench rank` ask for. All mistakes in them show here."""
+    testset, baselines = read_testset(folder), built_in()
+    optional = [
+        *(system.name for system in baselines if system.name != BASELINE),
+        *(metric.name for metric in METRICS),
+    ]
     if unknown := [name for name in without if name not in optional]:
-        raise ValueError(f"there is no rival or judge {unknown[0]!r} to leave out{suggestion(unknown[0], optional)}")
-    entered = [rival for rival in rivals if rival.name not in without] + list(map(own_system, systems))
-    judges = [judge for judge in JUDGES if judge.name not in without] + list(map(own_judge, measures))
-    if len(entered) < 2 or not any(judge.headline and not judge.extra for judge in judges):
-        raise ValueError("--without must leave two systems, and a judge of the main table that needs no extra")
-    extras = {system.name: system.extra for system in entered}
+        raise ValueError(
+            f"there is no baseline or metric {unknown[0]!r} to leave out{suggestion(unknown[0], optional)}"
+        )
+    compared = [system for system in baselines if system.name not in without] + list(map(own_system, systems))
+    metrics = [metric for metric in METRICS if metric.name not in without] + list(map(own_metric, measures))
+    if len(compared) < 2 or not any(metric.headline and not metric.extra for metric in metrics):
+        raise ValueError("--without must leave two systems, and a metric of the main table that needs no extra")
+    extras = {system.name: system.extra for system in compared}
     if baseline not in extras:
         raise ValueError(f"there is no system {baseline!r} to compare against{suggestion(baseline, extras)}")
-    if (extra := extras[baseline]) and (why := extra.obstacle(download=testset.recipe.profile == "paper")):
+    if (extra := extras[baseline]) and (why := extra.missing_reason(download=testset.recipe.profile == "paper")):
         raise ValueError(f"cannot compare against {baseline}: {why}")
     cache = Path(os.environ.get("REVCOMP_CACHE") or pooch.os_cache("revcomp") / "scores")
-    return Contest(testset, entered, judges, partial(Cached, folder=cache), all_words)
+    return Benchmark(testset, compared, metrics, partial(Cached, folder=cache), all_words)
 
 
-def hold(contest: Contest, jobs: int | None, progress: Callable[[int, int], None]) -> xr.Dataset:
-    """The scores, with their provenance. `progress` is told how many tasks are done, and how many there are."""
+def run(benchmark: Benchmark, jobs: int | None, progress: Callable[[int, int], None]) -> xr.Dataset:
+    """The scores, with their provenance. `progress` receives the number of finished tasks and the total."""
 
     def spread(function: Callable[..., Any], arguments: Iterable[Sequence[Any]]) -> list[Any]:
         calls, values = [joblib.delayed(function)(*each) for each in arguments], []
@@ -63,8 +68,8 @@ def hold(contest: Contest, jobs: int | None, progress: Callable[[int, int], None
     warnings.filterwarnings("ignore", "A worker stopped while")  # loky renews a grown worker, and loses no job
     workers = jobs or min(joblib.cpu_count(), MAX_JOBS)
     with threadpool_limits(1), joblib.parallel_config("loky", n_jobs=workers, inner_max_num_threads=1):
-        results = contest.run(spread)
-    testset = contest.testset
+        results = benchmark.run(spread)
+    testset = benchmark.testset
     recipe = {name: value.name if isinstance(value, Path) else value for name, value in testset.recipe}
     inputs = {"manifest.csv": sha256(testset.folder / "manifest.csv")}
     return results.assign_attrs(provenance("bench", recipe | {"version": testset.version}, inputs))

@@ -1,4 +1,4 @@
-"""The rooms of a test set. A place is a list of responses that count as one condition, and are used in turn."""
+"""The rooms of a test set. A condition is one room at one distance: a list of responses that are used in turn."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -13,37 +13,37 @@ from ...lab import audio, corpus, rooms
 from ...lab.audio.recordings import Recording
 from ...lab.responses import Room, analyse_response
 
-Place = list[Room]
+Condition = list[Room]
 
 RATE = 16000
 NEAR_M = 1.0  # a talker up to this distance is near
-SOFA_PLACES = 6  # of a user's SOFA file, which may hold thousands of directions
+SOFA_MEASUREMENTS = 6  # of a user's SOFA file, which may hold thousands of directions
 
 
-def reverb() -> list[Place]:
+def reverb() -> list[Condition]:
     """Three rooms × near (0.5 m) and far (2 m), each from two angles, with the microphones' own gains."""
     found = [room.as_recorded() for room in rooms.reverb_rooms()]
     found = [replace(room, group=f"REVERB {room.group[-1]}") for room in found]
     return [found[index : index + 2] for index in range(0, len(found), 2)]
 
 
-def mardy() -> list[Place]:
+def mardy() -> list[Condition]:
     """A line of 8 microphones, with the talker 1, 2 and 3 m away: in the centre, to the left and to the right."""
     found = _from_mono_files(corpus.fetch("mardy"), "MARDY")
     return [found[index : index + 3] for index in range(0, len(found), 3)]
 
 
-def binaural() -> list[Place]:
+def binaural() -> list[Condition]:
     """A dummy head, with the talker 1.5 m away: ahead, and to the side."""
     path = corpus.fetch("binaural")[0]
     ahead, aside = [18, 15, 22], [30, 6, 36]  # 0°, −15° and 20°; 60°, −60° and 90°
     return [[replace(room, group="binaural") for room in _from_sofa(path, rows)] for rows in (ahead, aside)]
 
 
-MEASURED: tuple[Callable[[], list[Place]], ...] = (reverb, mardy, binaural)  # the rooms of the paper profile
+MEASURED: tuple[Callable[[], list[Condition]], ...] = (reverb, mardy, binaural)  # the rooms of the paper profile
 
 
-def simulated(positions: Real | None = None, azimuth_deg: float | None = None) -> list[Place]:
+def simulated(positions: Real | None = None, azimuth_deg: float | None = None) -> list[Condition]:
     """Three image-method rooms × near and far, for an array (mic, 3), by default the circle of Braun et al.
 
     The near talker is at `azimuth_deg`, by default 45°, and the far one 90° further round.
@@ -56,7 +56,7 @@ def simulated(positions: Real | None = None, azimuth_deg: float | None = None) -
     ]
 
 
-def own(path: Path) -> list[Place]:
+def own(path: Path) -> list[Condition]:
     """A user's responses: a SOFA file, or a folder of SOFA files, multichannel files or mono files NAME_MIC.wav."""
     if path.is_file():
         found = _from_sofa(path)
@@ -94,7 +94,7 @@ def _from_sofa(path: Path, rows: Sequence[int] | None = None) -> list[Room]:
     try:
         with h5py.File(path) as file:
             count, mics, _ = file["Data.IR"].shape
-            rows = rows or np.unique(np.linspace(0, count - 1, SOFA_PLACES).round().astype(int)).tolist()
+            rows = rows or np.unique(np.linspace(0, count - 1, SOFA_MEASUREMENTS).round().astype(int)).tolist()
             responses, rate = [file["Data.IR"][row] for row in rows], int(file["Data.SamplingRate"][0])
             delays = np.broadcast_to(file["Data.Delay"], (count, mics)).round().astype(int)
             offset = _cartesian(file["SourcePosition"]) - _cartesian(file["ListenerPosition"])

@@ -1,4 +1,4 @@
-"""Other designs of the blind chain, for the ablation in notebook 09. Each maps (mic, sample) at 16 kHz to (sample,)."""
+"""Other designs of the blind chain, for an ablation. Each maps (mic, sample) at 16 kHz to (sample,)."""
 
 from dataclasses import replace
 
@@ -11,7 +11,7 @@ from ...enhancement import Settings, enhance, later_stages
 from ...enhancement.offline.chain import beamform, dereverberate
 from ...enhancement.offline.observation import Observation
 from ...enhancement.offline.postfilter import wiener_gain
-from . import rivals
+from . import baselines
 
 CROSSOVER_HZ = 300.0
 LONG_WINDOW = Settings(hop_s=0.032, prediction_delay_s=0.048, prior_weight=0.8, learnt=False)
@@ -19,8 +19,8 @@ TRACKING_S = 1.5
 
 
 def after_nara_wpe(signal: Real, rate: int) -> Real:
-    """`enhance`, with `nara_wpe` in the place of its own WPE."""
-    return later_stages(signal, rivals.nara_wpe(signal, taps=rivals.taps_for(len(signal))), rate)
+    """`enhance`, with `nara_wpe` instead of its own WPE."""
+    return later_stages(signal, baselines.nara_wpe(signal, taps=baselines.taps_for(len(signal))), rate)
 
 
 def long_window(signal: Real, rate: int) -> Real:
