@@ -22,7 +22,8 @@ class Bundle(BuildHookInterface):
             copy.write_text(without_outputs(source.read_text("utf-8")), "utf-8")
             include[str(copy)] = f"{BUNDLED}/notebooks/{source.name}" if wheel else f"notebooks/{source.name}"
         for rules in root.glob("notebooks/claims/[!.]*.*"):
-            include[str(rules)] = f"{BUNDLED}/" * wheel + f"notebooks/claims/{rules.name}"
+            target = f"notebooks/claims/{rules.name}"
+            include[str(rules)] = f"{BUNDLED}/{target}" if wheel else target
         if wheel:
             include |= {str(p): f"{BUNDLED}/data/{p.name}" for p in root.glob("data/[!.]*") if p.name != "results"}
 

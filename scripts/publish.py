@@ -15,12 +15,14 @@ import numpy as np
 import xarray as xr
 from PIL import Image
 
-from revcomp.compendium import results
-from revcomp.compendium.batch import notebooks, records
-from revcomp.compendium.batch.execution import tidy
+from revcomp.compendium import published, results
+from revcomp.compendium.batch import records
 from revcomp.compendium.batch.records import Record
 from revcomp.compendium.display import tables
 from revcomp.compendium.display.findings import findings
+from revcomp.compendium.reproduce import notebooks
+from revcomp.compendium.reproduce.execution import tidy
+from revcomp.compendium.setup import Setup
 from revcomp.lab.files import atomic_path
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -162,15 +164,31 @@ def check(folder: Path, chosen: list[Record], root: Path = ROOT) -> bool:
     return agree
 
 
+def record_defaults(names: list[str]) -> None:
+    """Copy the values of each notebook's parameters cell into its metadata, as the published ones."""
+    for notebook in notebooks.choose(names):
+        setup = Setup(**{name: parameter.default for name, parameter in notebook.parameters.items()})
+        content = nbformat.reads(notebook.text, 4)
+        declared, defaults = content.metadata.get(published.KEY, {}), published.Declaration().changed(setup)
+        if defaults != declared.get("defaults", {}):
+            content.metadata[published.KEY] = {**declared, "defaults": defaults}
+            records.write_text(notebook.path, nbformat.writes(content))
+            print(f"{notebook.name}: recorded {defaults}")
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("notebook", nargs="*", help="numbers or names; by default all that have run")
     parser.add_argument("--run", type=Path, default=ROOT / "runs" / "paper", help="the run's folder (runs/paper)")
     parser.add_argument("--check", action="store_true", help="compare the datasets, timings excepted; write nothing")
     parser.add_argument("--findings", action="store_true", help="only sum up claims.json anew in the docs")
+    parser.add_argument("--defaults", action="store_true", help="only record the values of the parameters cells")
     arguments = parser.parse_args()
     folder = arguments.run.resolve()
     try:
+        if arguments.defaults:
+            record_defaults(arguments.notebook)
+            return 0
         chosen = [] if arguments.findings else publishable(folder, arguments.notebook)
         if arguments.check:
             return 0 if check(folder, chosen) else 1

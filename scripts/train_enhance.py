@@ -3,7 +3,6 @@
 from pathlib import Path
 
 import cyclopts
-import joblib
 import numpy as np
 from training import Example, Layers, as_example, filter_batch, fit, losses
 from training_scenes import RATE, draw_scene
@@ -14,6 +13,7 @@ from revcomp.enhancement.offline.chain import beamform, dereverberate
 from revcomp.enhancement.offline.network import BINS
 from revcomp.enhancement.offline.observation import Observation
 from revcomp.enhancement.offline.postfilter import wiener_gain
+from revcomp.lab.parallel import parallel_map
 
 BATCH, FRAMES = 8, 112
 
@@ -34,7 +34,7 @@ def train(examples: list[Example], steps: int, seed: int, layers: Layers) -> Non
 
 def main(*, scenes: int = 2000, steps: int = 6000, seed: int = 0, out: Path | None = None) -> None:
     """Simulate `scenes`, which take 4 MB of memory each, and train on them for `steps`."""
-    examples = joblib.Parallel(-1)(joblib.delayed(example)(seed, number) for number in range(scenes))
+    examples = list(parallel_map(example, [(seed, number) for number in range(scenes)]))
     layers = Layers()
     train(examples, steps, seed, layers)
     layers.save(out or Path(learnt.WEIGHTS))

@@ -3,7 +3,6 @@
 from pathlib import Path
 
 import cyclopts
-import joblib
 import numpy as np
 import torch
 from torch import Tensor
@@ -16,6 +15,7 @@ from revcomp.enhancement.live.windows import windows_for
 from revcomp.enhancement.offline import learnt as offline
 from revcomp.enhancement.offline.network import BINS, network
 from revcomp.lab.audio import resample
+from revcomp.lab.parallel import parallel_map
 
 BATCH, FRAMES = 4, 224
 LATENCIES_S = (0.016, 0.008, 0.016, 0.024, 0.016, 0.032, 0.016, 0.048, 0.016, 0.064, 0.016)  # taken in turn
@@ -94,7 +94,7 @@ def train(examples: list[Example], steps: int, seed: int) -> Layers:
 
 def main(*, scenes: int = 770, steps: int = 3600, seed: int = 0, out: Path | None = None) -> None:
     """Simulate `scenes`, which take 13 MB of memory each, and train on them for `steps`."""
-    examples = joblib.Parallel(-1)(joblib.delayed(example)(seed, number) for number in range(scenes))
+    examples = list(parallel_map(example, [(seed, number) for number in range(scenes)]))
     train(examples, steps, seed).save(out or Path(learnt.WEIGHTS))
 
 

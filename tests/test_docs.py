@@ -15,7 +15,7 @@ from jupyterlab.labapp import LabApp
 
 from revcomp.cli import app, main
 from revcomp.compendium import results
-from revcomp.compendium.batch import execution
+from revcomp.compendium.reproduce import execution
 from revcomp.compendium.sweep import cluster
 from revcomp.compendium.sweep.worker import Outcome
 from revcomp.lab import corpus

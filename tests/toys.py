@@ -6,7 +6,7 @@ from textwrap import dedent
 COMMON = 'profile: str = "quick"\nseed: int = 0\nout_dir: str | None = None\n'
 
 
-def write_notebook(path, parameters="", *cells):
+def write_notebook(path, parameters="", *cells, **declared):
     def code(source, tags=()):
         return {
             "cell_type": "code",
@@ -26,6 +26,13 @@ def write_notebook(path, parameters="", *cells):
     numbered = [{**cell, "id": f"cell-{index}"} for index, cell in enumerate(content)]
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(
-        json.dumps({"cells": numbered, "metadata": {"kernelspec": kernel}, "nbformat": 4, "nbformat_minor": 5})
+        json.dumps(
+            {
+                "cells": numbered,
+                "metadata": {"kernelspec": kernel, "revcomp": declared},
+                "nbformat": 4,
+                "nbformat_minor": 5,
+            }
+        )
     )
     return path

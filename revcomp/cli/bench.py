@@ -5,7 +5,7 @@ from typing import Annotated
 
 from cyclopts import App, Parameter
 
-from .options import Pairs, Profile, check_jobs, plain_console, spinner
+from .options import Pairs, Profile, check_jobs, plain_console, print_table, spinner
 
 Words = Annotated[tuple[str, ...], Parameter(negative=(), show_default=False)]
 
@@ -76,6 +76,7 @@ def rank(
     jobs
         The number of workers; one a core by default, up to 8.
     """
+    from ..compendium.display.tables import alignment
     from ..ranking.systems import report as ranking_report
     from ..ranking.systems import runner, tables
     from ..ranking.systems.analysis import corrections, faults, omissions
@@ -87,7 +88,8 @@ def rank(
     with spinner(console, "scoring") as progress:
         results = runner.run(planned, jobs, lambda done, total: progress(f"{done} of {total}"))
         ranking_report.write_report(results, against, planned.testset.title, out)
-    console.print(repr(tables.systems_table(results)))
+    columns, rows = tables.systems_table(results).text
+    print_table(console, columns, rows, alignment(columns, rows))
     for line in ["", *omissions(results), *corrections(results), *ranking_report.sentences(results, against)[:1]]:
         console.print(line)
     reason = ranking_report.compile_table(out)

@@ -10,8 +10,6 @@ from cyclopts import Parameter
 
 from .options import plain_console
 
-NOTEBOOK = "11_explore.ipynb"
-
 
 def explore(
     file: Path = Path("explore.ipynb"),
@@ -26,7 +24,7 @@ def explore(
     Parameters
     ----------
     file
-        Your copy of notebook 11. It is made if it is missing, and otherwise opened as it is.
+        Your copy of the interactive notebook. It is made if it is missing, and otherwise opened as it is.
     port
         JupyterLab's port; by default the first free one from 8888.
     browser
@@ -38,17 +36,18 @@ def explore(
         raise ValueError(f"--port must be from 1 to 65535, got {port}")
     made, console = make_copy(file), plain_console()
     console.print(f"Made {file}." if made else f"Opening your {file} as it is; delete it to get a fresh one.")
-    if not made and b"globals())" in file.read_bytes():
-        from ..compendium.run import NEEDS_SETUP
-
-        console.print(f"{file} needs an edit before it runs. {NEEDS_SETUP}", style="yellow")
     console.print("In JupyterLab, choose Run > Run All Cells. Press Ctrl+C twice here to stop.", style="bold")
 
     from jupyterlab.labapp import LabApp
 
     os.environ.setdefault("JUPYTER_PREFER_ENV_PATH", "1")  # this environment's kernel, before one the user installed
     arguments = [f"--ServerApp.root_dir={file.absolute().parent}", f"--LabApp.default_url=/lab/tree/{quote(file.name)}"]
-    arguments += [f"--port={port}"] * bool(port) + ["--no-browser"] * (not browser) + ["--allow-root"] * allow_root
+    if port:
+        arguments.append(f"--port={port}")
+    if not browser:
+        arguments.append("--no-browser")
+    if allow_root:
+        arguments.append("--allow-root")
     LabApp.launch_instance(arguments)
 
 
@@ -57,10 +56,10 @@ def make_copy(file: Path) -> bool:
 
     The copy has no outputs: a picture of sliders that do not move would be mistaken for a broken panel.
     """
-    from ..lab import resources
+    from ..compendium import published
     from ..lab.files import atomic_path
 
-    source = resources.folder("notebooks") / NOTEBOOK
+    source = next(path for path in published.paths() if published.declaration(path.stem).interactive)
     if file.suffix != ".ipynb" or file.name.startswith("."):
         raise ValueError(f"{file}: the name must end in .ipynb, and not begin with a dot")
     if file.is_file() and file.samefile(source):

@@ -4,11 +4,9 @@ import itertools
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from rich import box
 from rich.console import Console
-from rich.table import Table
 
-from .options import Estimators, Pairs, Profile, check_jobs, plain_console, shown, spinner
+from .options import Estimators, Pairs, Profile, check_jobs, plain_console, print_table, shown, spinner
 
 if TYPE_CHECKING:
     from ..compendium.batch.records import Record
@@ -39,8 +37,8 @@ def reproduce(
     jobs
         The most cores to use; all by default.
     """
-    from ..compendium.batch import runner
     from ..compendium.batch.records import locked
+    from ..compendium.reproduce import runner
 
     check_jobs(jobs)
     planned = runner.plan(notebook, profile=profile, out=out, pairs=parameter, estimators=estimator)
@@ -84,7 +82,7 @@ def _summarise(console: Console, records: list["Record"], folder: Path) -> None:
     console.print(f"Report     {shown(folder / 'index.html')}", style="bold")
     for record in finished:
         if "leaderboard" in record.tables:
-            _print_table(console, record.tables["leaderboard"])
+            _print_leaderboard(console, record.tables["leaderboard"])
     for record in records:
         if record.error:
             errors = plain_console(stderr=True)
@@ -94,25 +92,10 @@ def _summarise(console: Console, records: list["Record"], folder: Path) -> None:
                 errors.print(f"  Its earlier outputs are now in {shown(folder / 'previous' / record.name)}")
 
 
-def _print_table(console: Console, content: dict[str, Any]) -> None:
-    """Print a table whole: one that is wider than the terminal comes in parts, each led by the first text column."""
+def _print_leaderboard(console: Console, content: dict[str, Any]) -> None:
     from ..compendium.display.tables import alignment
 
     columns, rows = content["columns"], content["rows"]
-    sides = alignment(columns, rows)
-    widths = [max(map(len, [*column.split(), *(row[i] for row in rows), ""])) for i, column in enumerate(columns)]
-    lead = list(range(max(sides.find("l"), 0) + 1))
-    parts = [lead[:]]
-    for index in range(len(lead), len(columns)):
-        if parts[-1] != lead and sum(widths[i] + 3 for i in [*parts[-1], index]) > console.width:
-            parts.append(lead[:])
-        parts[-1].append(index)
     console.print("\nLeaderboard", style="bold")
-    for part in parts:
-        table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-        for i in part:
-            table.add_column(columns[i], justify="right" if sides[i] == "r" else "left", overflow="fold")
-        for row in rows:
-            table.add_row(*(row[i] for i in part))
-        console.print(table, "", soft_wrap=False)
-    console.print(content["caption"], soft_wrap=False)
+    print_table(console, columns, rows, alignment(columns, rows))
+    console.print("\n" + content["caption"], soft_wrap=False)

@@ -8,21 +8,11 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
-from .options import check_jobs
+from .options import check_jobs, plain_console, print_table
 
 if TYPE_CHECKING:
     from ..lab.measures.scoring import Scores
 
-_MEANINGS = {
-    "cd": "cepstral distance in dB, lower is better",
-    "cd_lpc": "LPC cepstral distance in dB, lower is better",
-    "llr": "log-likelihood ratio, lower is better",
-    "fwsegsnr": "frequency-weighted segmental SNR in dB, higher is better",
-    "pesq": "{band}-band PESQ, higher is better",
-    "stoi": "intelligibility, higher is better",
-    "srmr": "speech-to-reverberation modulation energy ratio, higher is better",
-    "srmr_norm": "normalised SRMR, higher is better",
-}
 _PESQ_KEYS = {"narrow": "pesq_nb", "wide": "pesq_wb"}
 
 
@@ -100,30 +90,37 @@ def _shown(value: float | None) -> str:
 
 
 def _print_file(scores: "Scores", json: bool) -> None:
+    from ..lab.measures import METRICS
+
     print(*_remarks(scores), sep="\n", file=sys.stderr)
     if json:
         print(dumps(_with_band(scores), allow_nan=False))
         return
     for name, value in scores.items():
-        print(f"{name:<9} {_shown(value):>7}  {_MEANINGS[name].format(band=scores.pesq_band)}")
+        band = f"{scores.pesq_band}-band " if name == "pesq" else ""
+        direction = "higher" if METRICS[name].better > 0 else "lower"
+        print(f"{name:<9} {_shown(value):>7}  {band}{METRICS[name].meaning}, {direction} is better")
 
 
 def _print_folder(outcomes: dict[str, "Scores | str"], json: bool) -> None:
+    from ..lab.measures import QUALITY
+
     if json:
         entries = {name: {"error": it} if isinstance(it, str) else _with_band(it) for name, it in outcomes.items()}
         print(dumps(entries, allow_nan=False))
         return
-    width = max(map(len, ["file", *outcomes]))
-    print("file".ljust(width), *(f"{measure:>9}" for measure in _MEANINGS))
-    for name, outcome in outcomes.items():
-        values = [None if isinstance(outcome, str) else outcome[measure] for measure in _MEANINGS]
-        print(name.ljust(width), *(f"{_shown(value):>9}" for value in values))
+    rows = [
+        [name, *(_shown(None if isinstance(outcome, str) else outcome[metric]) for metric in QUALITY)]
+        for name, outcome in outcomes.items()
+    ]
+    print_table(plain_console(), ["file", *QUALITY], rows, "l" + "r" * len(QUALITY))
 
 
 def _as_csv(outcomes: dict[str, "Scores | str"]) -> str:
     import pandas as pd
 
     from ..compendium.display.tables import to_csv
+    from ..lab.measures import QUALITY
 
     rows = [
         {"file": name, "error": it}
@@ -131,4 +128,4 @@ def _as_csv(outcomes: dict[str, "Scores | str"]) -> str:
         else {"file": name, **it, "pesq_band": it.pesq_band, "notes": "; ".join(_remarks(it))}
         for name, it in outcomes.items()
     ]
-    return to_csv(pd.DataFrame(rows, columns=["file", *_MEANINGS, "pesq_band", "error", "notes"]))
+    return to_csv(pd.DataFrame(rows, columns=["file", *QUALITY, "pesq_band", "error", "notes"]))

@@ -41,6 +41,7 @@ def sweep(
     """
     from ..compendium.batch.records import is_sweeps
     from ..compendium.sweep.points import Point, plan
+    from ..compendium.sweep.runner import run
 
     check_jobs(jobs)
     if jobs and scheduler:
@@ -48,7 +49,8 @@ def sweep(
     planned = plan(notebook, parameter, profile=profile, out=out, estimators=estimator)
     console, total = plain_console(), len(planned.points)
     earlier = total - len(planned.pending())
-    console.print(f"{planned.notebook.name}: {total} point{'s' * (total > 1)}, {earlier} already done")
+    noun = "point" if total == 1 else "points"
+    console.print(f"{planned.notebook.name}: {total} {noun}, {earlier} already done")
     numbers = count(earlier + 1)
 
     def show(point: Point, error: str | None) -> None:
@@ -56,7 +58,9 @@ def sweep(
         console.print(line, style="red" if error else None)
 
     with spinner(console, f"waiting for the workers of {scheduler}" if scheduler else "running"):
-        errors = planned.run(jobs=jobs, scheduler=scheduler, progress=show)
+        from ..ranking.sweep_report import write_report  # slow to import, so only once the command line is checked
+
+        errors = run(planned, jobs=jobs, scheduler=scheduler, progress=show, report=write_report)
     console.print(
         f"Wrote {shown(planned.folder / 'sweep.nc')} with {total - len(errors)} of {total} points", style="bold"
     )

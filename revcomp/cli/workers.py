@@ -21,7 +21,7 @@ def run_all(work: Work[Task, Result], tasks: Sequence[Task], jobs: int, report: 
 
     Killed workers would leave unfinished files, so they are asked to stop, through a file, and are waited for.
     """
-    from joblib import Parallel, delayed
+    from ..lab.parallel import parallel_map
 
     with tempfile.TemporaryDirectory() as folder:
         stop = Path(folder, "stop")
@@ -35,8 +35,8 @@ def run_all(work: Work[Task, Result], tasks: Sequence[Task], jobs: int, report: 
             with ExitStack() as starting:
                 if jobs > 1:
                     starting.enter_context(_on_interrupt(signal.SIG_IGN))  # which the workers inherit
-                calls = (delayed(_attempt)(work, task, stop, os.getcwd()) for task in tasks if not stop.exists())
-                results = Parallel(jobs, return_as="generator", batch_size=1)(calls)
+                calls = ((work, task, stop, os.getcwd()) for task in tasks if not stop.exists())
+                results = parallel_map(_attempt, calls, jobs=jobs, batch_size=1)
             try:
                 for result in results:
                     if result is not None:

@@ -12,7 +12,7 @@ lies in the range.
 | not testable      | by the kind of claim, whether it holds or not: it is vague, or about code that we lack      |
 | inconclusive      | the run lacks the paper's conditions, or a score; it can neither confirm nor refute         |
 
-One declared reading of the paper decides. The verdicts under other readings are recorded, and never veto.
+One declared interpretation of the paper decides. The verdicts under others are recorded, but do not change it.
 
 The rules of a notebook are in `notebooks/claims/NAME.py`, which names its `PAPER` and has a function
 `rules(check, results)` that calls the `Checker` once for each claim. `judge` runs it.
@@ -143,7 +143,9 @@ class Checker:
                 others = {name: self._under(id, quantity, reading, samples) for name, reading in self.readings.items()}
                 verdicts = {name: _verdict(holding(other), every) for name, other in others.items() if _whole(other)}
                 verdict = _verdict(holds, every)
-                claim = replace(claim, verdict=verdict, readings=verdicts, cause=cause * (verdict != "reproduced"))
+                claim = replace(
+                    claim, verdict=verdict, readings=verdicts, cause="" if verdict == "reproduced" else cause
+                )
         if untestable:
             claim = replace(claim, verdict="not testable", detail=f"{untestable} {claim.detail}".strip())
         self.claims.append(claim)

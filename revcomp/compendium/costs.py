@@ -1,4 +1,4 @@
-"""The time and the peak memory of one call or one command, for notebook 07."""
+"""The time and the peak memory of one call or one command."""
 
 import ctypes
 import os

@@ -8,6 +8,7 @@ import numpy as np
 import xarray as xr
 
 from ..lab.experiments.readings import OURS
+from ..lab.measures import METRICS
 
 Data = TypeVar("Data", xr.Dataset, xr.DataArray)
 
@@ -17,22 +18,13 @@ _MEANINGS = {
     "mean_db": "mean log error, Eq. (65)",
     "lower_db": "lower semi-deviation of the log error, Eq. (66a)",
     "upper_db": "upper semi-deviation of the log error, Eq. (66b)",
-    "rms_db": "root mean square of the log error",
     "kept": "share of the bins that the scoring rule keeps",
     "start_db": "mean log error in the first second of speech",
     "settled_db": "mean log error from the third second of speech on",
     "speech_drr_db": "power of the direct over the late sound",
     "rsnr_span_db": "largest minus smallest RSNR of the octaves from 125 Hz to 4 kHz",
     "counted_db": "median estimate over the noise PSD in speech pauses",
-    "ir_db": "interference reduction, Eq. (67)",
-    "sdi": "speech distortion index, Eq. (68)",
-    "delta_cd": "fall of the REVERB cepstral distance",
-    "delta_cd_lpc": "fall of the LPC cepstral distance",
-    "pesq": "wide-band PESQ",
-    "delta_pesq": "rise of wide-band PESQ",
-    "delta_stoi": "rise of STOI",
-    "delta_srmr_norm": "rise of the normalised SRMR",
-}
+} | {name: metric.long_name for name, metric in METRICS.items() if metric.long_name}
 
 
 def collect(
@@ -48,20 +40,22 @@ def collect(
     the names of the variables, so that one dataset can hold several experiments; see `part`.
     """
     rows = list(chain.from_iterable(groups))
-    places = {dim: {label: i for i, label in enumerate(dict.fromkeys(row[dim] for row in rows))} for dim in dims}
+    positions = {dim: {label: i for i, label in enumerate(dict.fromkeys(row[dim] for row in rows))} for dim in dims}
     arrays: dict[str, np.ndarray] = {}
     for row in rows:
-        index = tuple(places[dim][row[dim]] for dim in dims)
-        for name in row.keys() - places.keys():
+        index = tuple(positions[dim][row[dim]] for dim in dims)
+        for name in row.keys() - positions.keys():
             if name not in arrays:
-                arrays[name] = np.full((*map(len, places.values()), *np.shape(row[name])), np.nan, np.float32)
+                arrays[name] = np.full((*map(len, positions.values()), *np.shape(row[name])), np.nan, np.float32)
             arrays[name][index] = row[name]
     all_dims = [*dims, *(inner or ())]
     variables = {
         prefix + name: (all_dims[: values.ndim], values, {"long_name": _MEANINGS[name]} if name in _MEANINGS else {})
         for name, values in sorted(arrays.items())
     }
-    return with_units(xr.Dataset(variables, {dim: list(labels) for dim, labels in places.items()} | dict(inner or {})))
+    return with_units(
+        xr.Dataset(variables, {dim: list(labels) for dim, labels in positions.items()} | dict(inner or {}))
+    )
 
 
 def with_units(dataset: xr.Dataset) -> xr.Dataset:

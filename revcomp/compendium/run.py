@@ -7,7 +7,6 @@ import json
 import os
 import re
 import time
-import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from itertools import dropwhile
@@ -26,19 +25,15 @@ from numpy.typing import ArrayLike
 from threadpoolctl import threadpool_limits
 
 from ..lab.files import atomic_path
-from . import results
-from .batch import committed, named_files, records
+from ..lab.parallel import parallel_map
+from . import published, results
+from .batch import named_files, records
 from .batch.cache import Cached, fingerprint
 from .batch.parameters import require_known
 from .display import media, plots, report, tables
 from .setup import Setup
 
 T = TypeVar("T")
-NEEDS_SETUP = (
-    "Run takes a Setup, not globals(). Add `from revcomp.compendium.setup import Setup`, replace globals() by "
-    "Setup(profile=profile, seed=seed, ...) with each of the parameters, and end the notebook with run.finish(). "
-    "Or start from a fresh copy of the notebook."
-)
 
 
 class Run:
@@ -59,14 +54,15 @@ class Run:
 
     def __init__(self, name: str, setup: Setup) -> None:
         if not isinstance(setup, Setup):
-            raise ValueError(NEEDS_SETUP)
+            raise ValueError(f"Run takes a Setup with the notebook's parameters, got {type(setup).__name__}")
         _refuse_unknown_parameters(name, setup)
-        committed.check_limits(name, setup)
+        declared = published.declaration(name)
+        declared.check_limits(setup.used)
         self.name, self.setup = name, setup
         self.profile, self.seed = setup.profile, setup.seed
-        self.changed = committed.changed(name, setup)
+        self.changed = declared.changed(setup)
         self.dir = records.output_folder(setup.out_dir, self.profile)
-        if name == "11_explore" and setup.out_dir is None and (self.dir / "index.html").exists():
+        if declared.interactive and setup.out_dir is None and (self.dir / "index.html").exists():
             self.dir = self.dir.with_name("panels")  # playing with the panels must not change a report
         paths = named_files.named_paths(setup.used)
         self._inputs = {f"{key}: {Path(path).name}": named_files.digest(path) for key, path in paths}
@@ -90,7 +86,7 @@ class Run:
 
     @property
     def has_papers_conditions(self) -> bool:
-        """Whether this is the `paper` profile as committed. A seed and added estimators or readings do not count."""
+        """Whether this is the `paper` profile as committed. A seed and added estimators or choices do not count."""
         return self.profile == "paper" and self.changed.keys() <= {"seed", "own_estimators", "vary_choices"}
 
     def rng(self, *keys: Any) -> np.random.Generator:
@@ -107,16 +103,12 @@ class Run:
 
     def map(self, function: Callable[..., T], arguments: Iterable[Sequence[Any]]) -> list[T]:
         """`[function(*each) for each in arguments]`, spread over the set-up's `jobs` with one thread each."""
-        calls = [joblib.delayed(function)(*each) for each in arguments]
+        calls, values = list(arguments), []
         progress = _Progress(len(calls))
-        values = []
         cores = min(self.setup.jobs or joblib.cpu_count(), joblib.cpu_count())
-        warnings.filterwarnings("ignore", "A worker stopped while")  # loky renews a grown worker, and loses no job
-        # Without max_nbytes=None, large arrays reach the workers read-only, and numba compiles anew for those.
-        with joblib.parallel_config("loky", n_jobs=cores if len(calls) > 1 else 1, inner_max_num_threads=1):
-            for value in joblib.Parallel(return_as="generator", max_nbytes=None)(calls):
-                values.append(value)
-                progress.show(len(values))
+        for value in parallel_map(function, calls, jobs=cores if len(calls) > 1 else 1):
+            values.append(value)
+            progress.show(len(values))
         progress.clear()
         return values
 
@@ -167,7 +159,7 @@ class Run:
 
     def table(
         self,
-        frame: pd.DataFrame,
+        frame: pd.DataFrame | tables.Table,
         name: str,
         caption: str = "",
         *,
@@ -180,18 +172,18 @@ class Run:
 
         `formats` is a float format such as ".1f", or one for each column. `label` is LaTeX's key, by default
         `tab:NAME`. Each of the `bold` cells is the number of its row and the heading of its column.
+        A `Table` brings its own caption, formats and bold cells.
         """
-        name, frame = _file_name(name), tables.flatten(frame)
-        columns, rows = list(frame.columns), tables.as_text(frame, formats)
-        marked = f"{caption} {tables.PREVIEW}".strip() if self.profile == "quick" else caption
-        self._record.tables[name] = {"caption": marked, "columns": columns, "rows": rows, "bold": list(bold)}
-        latex = tables.to_latex(
-            columns, rows, marked, label=label or f"tab:{name}", bold=bold, compact=len(columns) > 5
-        )
-        self._write(f"tables/{name}.csv", tables.to_csv(frame, self.profile).encode())
-        self._write(f"tables/{name}.tex", f"{latex}\n".encode())
+        table = frame if isinstance(frame, tables.Table) else tables.Table(frame, caption, formats, bold)
+        name, (columns, rows) = _file_name(name), table.text
+        marked = table.full_caption(self.profile)
+        self._record.tables[name] = {"caption": marked, "columns": columns, "rows": rows, "bold": list(table.bold)}
+        for suffix in ("csv", "tex"):
+            self._record.new_file(self.dir, f"tables/{name}.{suffix}")
+        with self._writing():
+            table.save(self.dir / "tables", name, self.profile, label=label)
         if show:
-            _show(f"Table {name}", tables.to_html(columns, rows, caption, bold=bold))
+            _show(f"Table {name}", table._repr_html_())
 
     def claims(self, claims: Iterable[Any]) -> None:
         """Show claims with their verdicts, and add them to `claims.json`."""

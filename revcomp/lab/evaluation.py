@@ -211,8 +211,8 @@ def input_scores(scene: Scene) -> dict[str, float]:
 
 def improvements(scores: dict[str, float], unprocessed: dict[str, float]) -> dict[str, float]:
     """`filter_scores` with each perceptual measure as a gain over the input, so that higher is better throughout."""
-    gains = {f"delta_{name}": scores[name] - unprocessed[name] for name in PERCEPTUAL if name in scores}
-    signed = {name: -gain if name.startswith("delta_cd") else gain for name, gain in gains.items()}
+    changes = {name: scores[name] - unprocessed[name] for name in PERCEPTUAL if name in scores}
+    signed = {f"delta_{name}": measures.METRICS[name].better * change for name, change in changes.items()}
     return {"ir_db": scores["ir_db"], "sdi": scores["sdi"], **signed}
 
 

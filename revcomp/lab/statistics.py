@@ -101,7 +101,8 @@ def sentence(table: pd.DataFrame, method: str, baseline: str, measure: str, grou
     p = "p < 0.001" if row.p_holm < 0.001 else f"p = {row.p_holm:.3f}"
     tests = table.p.count()
     correction = f", Holm-corrected for {tests} comparisons" if tests > 1 else ""
-    shared = " and ".join(f"{count} {name}{'s' * (count > 1)}" for name, count in groups.nunique(dropna=False).items())
+    counts = groups.nunique(dropna=False).items()
+    shared = " and ".join(f"{count} {name}s" if count > 1 else f"{count} {name}" for name, count in counts)
     return (
         f"{measure[0].upper()}{measure[1:]} {finding} (mean difference {difference}, 95 % interval {low} to {high}; "
         f"{p}{correction}; paired t test on {len(groups)} items{shared and f', clustered by {shared}'})."

@@ -4,7 +4,6 @@
 """
 
 from collections.abc import Mapping
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,33 +11,17 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from ..compendium.display import plots
+from ..compendium.display.tables import Table
 from ..lab import statistics
-from .systems.tables import Table
+from ..lab.measures import METRICS
 
 BOLD_KEY = (
     "Bold marks the best, and those that a paired t test over the speakers cannot tell from it in these rooms "
     "(Holm-corrected, 5 %)."
 )
 
-
-class Measure(NamedTuple):
-    heading: str
-    digits: int
-    better: int  # +1 if higher is better, else -1
-
-
-MEASURES = {
-    "rms_db": Measure("RMS error (dB)", 2, -1),
-    "ir_db": Measure("IR (dB)", 1, 1),
-    "sdi": Measure("SDI", 3, -1),
-    "delta_pesq": Measure("ΔPESQ (WB)", 2, 1),
-    "delta_stoi": Measure("ΔSTOI", 3, 1),
-    "by_ddr_rms_db": Measure("RMS error, DDR varied (dB)", 2, -1),
-    "by_rsnr_rms_db": Measure("RMS error, RSNR varied (dB)", 2, -1),
-    "sd_db": Measure("spectral distance (dB)", 2, -1),
-    "pesq": Measure("PESQ (WB)", 2, 1),
-    "stoi": Measure("STOI", 3, 1),
-}
+_OF_ESTIMATORS = ("rms_db", "ir_db", "sdi", "delta_pesq", "delta_stoi", "by_ddr_rms_db", "by_rsnr_rms_db")
+MEASURES = {name: METRICS[name] for name in (*_OF_ESTIMATORS, "sd_db", "pesq", "stoi")}  # those that are compared
 FORMATS = {measure.heading: f".{measure.digits}f" for measure in MEASURES.values()}
 
 
@@ -127,7 +110,7 @@ def differences_figure(found: pd.DataFrame, series: Mapping[str, Mapping[str, st
     height = 1.1 + len(ticks) * (0.15 + 0.07 * len(series))
     fig = Figure(figsize=(2.2 + 1.7 * max(len(measures), 2), height), layout="constrained")
     axes = fig.subplots(1, len(measures), sharey=True, squeeze=False)[0]
-    signs = {measure.heading: "↑" if measure.better > 0 else "↓" for measure in MEASURES.values()}
+    signs = {measure.heading: measure.arrow for measure in MEASURES.values()}
     for ax, measure in zip(axes, measures, strict=True):
         ax.axvline(0, color="0.3", lw=0.8)
         for index, (name, rows) in enumerate(series.items()):

@@ -8,7 +8,7 @@ from scipy.signal import resample_poly
 
 from revcomp.cli import main
 from revcomp.compendium import results
-from revcomp.ranking.systems.metrics import METRICS
+from revcomp.ranking.systems.metrics import BUILT_IN
 from revcomp.ranking.systems.systems import built_in
 from tests.ranking.systems.small import small_recipe
 
@@ -28,7 +28,7 @@ def error(reference, output, rate):
 error.higher_is_better = False
 """
 KEPT = ("unprocessed", "delay-and-sum", "stoi", "cd")
-QUICKLY = ["--jobs=1", *(f"--without={one.name}" for one in (*built_in(), *METRICS) if one.name not in KEPT)]
+QUICKLY = ["--jobs=1", *(f"--without={one.name}" for one in (*built_in(), *BUILT_IN) if one.name not in KEPT)]
 
 
 @pytest.fixture

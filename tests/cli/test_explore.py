@@ -53,13 +53,6 @@ def test_an_edited_copy_is_kept(launches, capsys):
     assert launches[0][1:] == ["--LabApp.default_url=/lab/tree/my%20%231.ipynb", "--port=8899", "--no-browser"]
 
 
-def test_a_copy_from_before_setup_is_kept_and_its_upgrade_step_named(launches, capsys):
-    Path("explore.ipynb").write_text('run = Run("11_explore", globals())')
-    assert main(["explore"]) == 0
-    assert "replace globals() by Setup" in capsys.readouterr().out
-    assert Path("explore.ipynb").read_text("utf-8") == 'run = Run("11_explore", globals())'
-
-
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

@@ -15,7 +15,8 @@ import pytest
 import xarray as xr
 
 from revcomp.cli import main
-from revcomp.compendium.batch import execution, records, runner
+from revcomp.compendium.batch import records
+from revcomp.compendium.reproduce import execution, runner
 from revcomp.compendium.run import Run
 from revcomp.compendium.setup import Setup
 from revcomp.lab import resources
@@ -74,7 +75,7 @@ def shelf(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     shutil.copytree(real("notebooks") / "claims", folder / "claims")
     write_notebook(folder / "01_broken.ipynb", "", "pass", "raise KeyError('lost')")
-    write_notebook(folder / "10_your_own.ipynb", PARAMETERS, EXPERIMENT)
+    write_notebook(folder / "10_your_own.ipynb", PARAMETERS, EXPERIMENT, has_leaderboard=True)
     (tmp_path / "mine.py").write_text("def psd(spectrum, model, gain=1):\n    return abs(spectrum[0]) ** 2")
     return folder
 

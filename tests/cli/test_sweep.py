@@ -13,7 +13,7 @@ import pytest
 import xarray as xr
 
 from revcomp.cli import main
-from revcomp.compendium.sweep import cluster, points
+from revcomp.compendium.sweep import cluster, points, runner
 from tests.toys import write_notebook
 
 PARAMETERS = """
@@ -134,7 +134,7 @@ def test_an_estimator_finds_its_subfolders_and_its_modules_on_a_worker(project, 
     monkeypatch.setenv("PYTHONPATH", "lib", prepend=os.pathsep)
     cell = "import runpy; raise ValueError(runpy.run_path(own_estimators[0].split(':psd')[0])['psd'](0, 0, 'given'))"
     write_notebook(project / "toy.ipynb", PARAMETERS, cell)
-    (error,) = points.plan("toy.ipynb", [("seed", "1")], estimators=["mine.py:psd,folder=given"]).run().values()
+    (error,) = runner.run(points.plan("toy.ipynb", [("seed", "1")], estimators=["mine.py:psd,folder=given"])).values()
     assert error.endswith("ValueError: 4321")
 
 

@@ -92,8 +92,8 @@ def test_an_edited_value_is_flagged_in_banner_figure_and_record(start, capsys):
     assert not run.has_papers_conditions
 
 
-def test_a_notebook_from_before_setup_is_told_what_to_edit():
-    with pytest.raises(ValueError, match=r"replace globals\(\) by Setup"):
+def test_run_takes_only_a_setup():
+    with pytest.raises(ValueError, match="Run takes a Setup.*got dict"):
         Run("11_explore", globals())
 
 

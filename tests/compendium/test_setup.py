@@ -1,14 +1,15 @@
 """`Setup`, what `Study` builds from it, and that our notebooks declare their parameters as both expect."""
 
 import matplotlib
+import nbformat
 import numpy as np
 import pytest
 import soundfile
 import xarray as xr
 from papermill import inspect_notebook
 
-from revcomp.compendium import results
-from revcomp.compendium.batch import committed, notebooks, runner
+from revcomp.compendium import published, results
+from revcomp.compendium.reproduce import execution, notebooks, runner
 from revcomp.compendium.run import Run
 from revcomp.compendium.setup import OrProfile, Setup
 from revcomp.compendium.study import STATIONARY, Study, versions_of
@@ -20,7 +21,7 @@ MEASURED = {"profile": "paper", "responses": None}
 @pytest.mark.parametrize("notebook", notebooks.choose([]), ids=lambda notebook: notebook.name)
 def test_a_notebook_has_the_committed_defaults_lists_them_all_and_ends_its_run(notebook):
     defaults = {name: parameter.default for name, parameter in notebook.parameters.items()}
-    assert committed.changed(notebook.name, Setup(**defaults)) == {}, "bring batch/committed.py up to date"
+    assert published.declaration(notebook.name).changed(Setup(**defaults)) == {}, "run scripts/publish.py --defaults"
     assert list(inspect_notebook(str(notebook.path))) == list(defaults)
     assert "jobs" in defaults
     assert "t60" not in defaults or {"n_mics", "azimuth_deg"} <= defaults.keys()
@@ -30,6 +31,11 @@ def test_a_notebook_has_the_committed_defaults_lists_them_all_and_ends_its_run(n
 @pytest.mark.parametrize("notebook", notebooks.choose([]), ids=lambda notebook: notebook.name)
 def test_each_cell_after_the_parameters_fits_on_a_screen(notebook):
     assert [cell.splitlines()[0] for cell in notebook.code[1:] if len(cell.splitlines()) > 30] == []
+
+
+def test_publishing_keeps_what_a_notebook_declares():
+    notebook = nbformat.v4.new_notebook(metadata={"revcomp": {"interactive": True}, "papermill": {}})
+    assert execution.tidy(notebook).metadata.keys() == {"kernelspec", "language_info", "revcomp"}
 
 
 def test_it_is_frozen_and_fills_in_the_profile():

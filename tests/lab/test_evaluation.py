@@ -61,6 +61,35 @@ def test_the_scores_compensate_as_the_library_does_unless_the_axis_is_the_oracle
     assert scores(by_oracle) != pytest.approx(scores(compensated))
 
 
+def test_interference_reduction_counts_the_noise_with_the_reverberation():
+    scene = SCENE.at_rsnr(0)  # the noise is ten times as strong as the reverberation
+    _, (_, residual) = revcomp.mwf_components(scene.spectrum, scene.oracle, scene.model, scene.components)
+    after = revcomp.istft(residual, scene.stft, length=scene.signal.shape[1])
+    before = scene.signal[0] - scene.direct[0]
+    found = evaluation.filter_scores(scene, Method("oracle"), perceptual=False)["ir_db"]
+    assert found == pytest.approx(10 * np.log10(np.sum(before**2) / np.sum(after**2)), abs=0.5)
+
+
+def test_the_start_is_the_first_second_of_speech_and_the_error_has_settled_from_the_third():
+    scene = stationary_scene(
+        revcomp.circular_array(2), ddr_db=0, rsnr_db=40, rng=np.random.default_rng(0), duration_s=4
+    )
+    silent = 30  # frames before the speech
+    oracle = np.ones_like(scene.oracle) * scene.oracle.mean()
+    oracle[:, :silent] /= 20
+    vars(scene)["oracle"] = oracle
+    seconds = (np.arange(oracle.shape[1]) - silent) * scene.stft.hop_s
+    last = seconds[-1]
+    for row in evaluation.speech_errors(scene, giving(oracle * 10 ** (seconds / 10))):  # the error is 1 dB a second
+        assert (row["start_db"], row["settled_db"]) == pytest.approx((0.5, (2 + last) / 2), abs=scene.stft.hop_s)
+
+
+def test_unmodelled_noise_leaves_a_hundredth_of_the_noise_in_the_model():
+    scene = SCENE.at_rsnr(-30)
+    modelled = Method("modelled", function=lambda spectrum, model: model.noise[:, :1, 0].real + 0 * scene.oracle)
+    assert evaluation.unmodelled_noise_db(scene, modelled) == pytest.approx(-20, abs=0.3)
+
+
 def test_a_scene_remembers_an_estimate_by_its_options_and_not_under_another_model():
     method = Method("psd_ls")
     psd = evaluation.estimate_in(SCENE, method)

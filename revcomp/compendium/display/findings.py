@@ -37,7 +37,7 @@ def findings(claims: Claims) -> dict[str, Any]:
         "readings": {
             name: {"conclusions": sum(_verdict(each["all"], reading) == "reproduced" for each in conclusions)}
             | {verdict: tally(of["braun2018"], reading)[verdict] for verdict in VERDICTS}
-            for name, reading in ({"our reading": ""} | {name: name for name in [*readings, STRICT]}).items()
+            for name, reading in ({"our interpretation": ""} | {name: name for name in [*readings, STRICT]}).items()
             if readings
         },
     }

@@ -17,13 +17,13 @@ from matplotlib.lines import Line2D
 
 from ...algorithms.estimators import INFO
 from ...algorithms.transform import Stft
-from ...lab.measures import pesq_available
+from ...lab.measures import METRICS, pesq_available
 
 STYLE = Path(__file__).with_name("revcomp.mplstyle")
 COLUMN_WIDTH_IN = 3.5
 TUNED = "+tuned"  # ends the name of an estimator whose smoothing and scale have been tuned
-# The panels of Braun's Fig. 10. WB is wide-band: the experiments run at 16 kHz.
-GAINS = {"delta_cd_lpc": "ΔCD (dB)", "delta_pesq": "ΔPESQ (WB)", "delta_srmr_norm": "ΔSRMR"}
+# The panels of Braun's Fig. 10.
+GAINS = {name: METRICS[name].heading for name in ("delta_cd_lpc", "delta_pesq", "delta_srmr_norm")}
 
 # Paul Tol's and Okabe and Ito's colours, a hue for each family. No two entries share a marker, so grey prints work.
 _LOOKS = {

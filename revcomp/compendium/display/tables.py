@@ -6,10 +6,14 @@ import re
 import unicodedata
 import zlib
 from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 from pandas.io.formats.style import Styler
+
+from ...lab.files import atomic_path
 
 PREVIEW = "Preview from the quick profile: not for publication."
 MARKS = {"reproduced": "✓", "partly reproduced": "◐", "not reproduced": "✗", "not testable": "–", "inconclusive": "?"}
@@ -29,6 +33,73 @@ _LATEX = {character: "\\" + character for character in "&%$#_{}"} | {
     **{"²": "$^2$", "·": r"$\cdot$", "µ": r"$\mu$"},
     **{"↑": r"$\uparrow$", "↓": r"$\downarrow$", "→": r"$\to$", "–": "--", "°": r"$^\circ$", "∞": r"$\infty$"},
 }
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Table:
+    """A table of results, which can be shown in a notebook and saved as CSV and LaTeX.
+
+    Attributes
+    ----------
+    formats : a float format such as ".1f", or one for each column
+    bold : cells, each as the number of its row and the heading of its column
+    key : a sentence that says what bold means; it follows the caption
+    """
+
+    frame: pd.DataFrame
+    caption: str = ""
+    formats: str | Mapping[str, str] | None = None
+    bold: Cells = ()
+    key: str = ""
+
+    @property
+    def text(self) -> tuple[list[str], list[list[str]]]:
+        """The headings and the rows."""
+        frame = flatten(self.frame)
+        return list(frame.columns), as_text(frame, self.formats)
+
+    def full_caption(self, profile: str = "", note: str = "") -> str:
+        """The caption, the key and a note. The results of the `quick` profile are marked as a preview."""
+        return " ".join(filter(None, [self.caption, self.key, note, PREVIEW if profile == "quick" else ""]))
+
+    def save(
+        self,
+        folder: Path,
+        name: str,
+        profile: str,
+        *,
+        note: str = "",
+        label: str | None = None,
+        data: pd.DataFrame | None = None,
+        compact: bool = False,
+        two_line_headings: bool = False,
+    ) -> None:
+        """Write NAME.csv and NAME.tex, both marked with the profile.
+
+        Parameters
+        ----------
+        note : a further sentence for the caption
+        label : LaTeX's key, by default `tab:NAME`
+        data : the content of the CSV file, if that is to hold more than the table shows
+        compact : use small type even if there are only five columns or fewer
+        two_line_headings : break each heading that ends in an arrow after its first word
+        """
+        columns, rows = self.text
+        caption, compact = self.full_caption(profile, note), compact or len(columns) > 5
+        latex = to_latex(columns, rows, caption, label=label or f"tab:{name}", bold=self.bold, compact=compact)
+        if two_line_headings:
+            latex = re.sub(r"(?<=& )([A-Za-z]+) ([^&\n]*?arrow\$)", r"\\shortstack[r]{\1\\\\\2}", latex)
+        csv = to_csv(flatten(self.frame if data is None else data), profile)
+        for suffix, content in (("csv", csv), ("tex", f"{latex}\n")):
+            with atomic_path(folder / f"{name}.{suffix}") as temporary:
+                temporary.write_bytes(content.encode())
+
+    def _repr_html_(self) -> str:
+        return to_html(*self.text, self.full_caption(), bold=self.bold)
+
+    def __repr__(self) -> str:
+        columns, rows = self.text
+        return pd.DataFrame(rows, columns=columns).to_string(index=False)
 
 
 def flatten(frame: pd.DataFrame) -> pd.DataFrame:
@@ -72,12 +143,14 @@ def to_html(columns: Sequence[str], rows: Rows, caption: str = "", *, bold: Cell
 
 
 def claim_cases(claim: Mapping[str, Any]) -> str:
-    """As in `7 of 9 cases`. Older runs stored no counts."""
-    return f"{claim['passed']} of {claim['cases']} case{'s' * (claim['cases'] > 1)}" if claim.get("cases") else ""
+    """As in `7 of 9 cases`, or nothing for a claim that was not measured."""
+    if not claim.get("cases"):
+        return ""
+    return f"{claim['passed']} of {claim['cases']} {'case' if claim['cases'] == 1 else 'cases'}"
 
 
 def claim_remarks(claim: Mapping[str, Any]) -> str:
-    """A claim's exceptions, the cause of its failure, and the readings that would change its verdict."""
+    """A claim's exceptions, the cause of its failure, and the interpretations that would change its verdict."""
     turns: dict[str, list[str]] = {}
     for reading, verdict in claim.get("readings", {}).items():
         if verdict != claim["verdict"]:
@@ -85,7 +158,7 @@ def claim_remarks(claim: Mapping[str, Any]) -> str:
     remarks = [claim.get("detail"), claim.get("cause") and f"Cause: {claim['cause']}"]
     remarks += [f"It would be {verdict} with {' or '.join(readings)}." for verdict, readings in turns.items()]
     if claim.get("cause") and claim.get("readings") and not turns:
-        remarks.append(f"None of the {len(claim['readings'])} other readings that we tried changes the verdict.")
+        remarks.append(f"None of the {len(claim['readings'])} other interpretations changes the verdict.")
     return " ".join(filter(None, remarks))
 
 
@@ -121,7 +194,8 @@ def to_latex(
         convert_css=True,
     )
     if compact:
-        table = table.replace("\\begin{tabular}", "\\footnotesize\\setlength{\\tabcolsep}{3pt}\n\\begin{tabular}", 1)
+        small = r"\smallskip\footnotesize\setlength{\tabcolsep}{3pt}"
+        table = table.replace("\\begin{tabular}", small + "\n\\begin{tabular}", 1)
     return "% Needs \\usepackage{booktabs} and \\usepackage[T1]{fontenc}.\n" + table.rstrip()
 
 

@@ -6,25 +6,22 @@ import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
-from typing import TYPE_CHECKING
 
 import dask
 from distributed import Client, KilledWorker, LocalCluster, as_completed
 from joblib import cpu_count
 
+from .points import Point, Sweep
 from .worker import Outcome, Shipment, run_point
-
-if TYPE_CHECKING:
-    from .points import Point, Sweep
 
 CONNECT_TIMEOUT_S = 10
 
 
 def compute(
-    sweep: "Sweep",
-    points: Sequence["Point"],
+    sweep: Sweep,
+    points: Sequence[Point],
     files: Mapping[str, bytes],
-    receive: Callable[["Point", Outcome], None],
+    receive: Callable[[Point, Outcome], None],
     *,
     jobs: int | None,
     scheduler: str | None,

@@ -1,23 +1,19 @@
-"""`revcomp sweep`: one notebook over a grid of parameters, resumable, merged into one dataset."""
+"""Planning a sweep: its points, each with its checked parameters, input files and key."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ...lab import imports
-from ...lab.files import atomic_path
-from .. import results
-from ..batch import named_files, notebooks, records
+from ..batch import named_files, records
 from ..batch.cache import fingerprint
-from ..batch.notebooks import Notebook
-from ..batch.versions import WIDGETS, digest_of, installation, versions
+from ..batch.versions import WIDGETS, digest_of, installation
+from ..reproduce import notebooks
+from ..reproduce.notebooks import Notebook
 from . import grid as grids
-
-if TYPE_CHECKING:
-    from .worker import Outcome
 
 MAX_INPUT_BYTES = 2**30
 
@@ -54,50 +50,6 @@ class Sweep:
     def pending(self) -> list[Point]:
         """The points with no result yet, which include those that failed before."""
         return [point for point in self.points if not point.dataset.exists()]
-
-    def run(
-        self,
-        *,
-        jobs: int | None = None,
-        scheduler: str | None = None,
-        progress: Callable[[Point, str | None], None] = lambda point, error: None,
-    ) -> dict[str, str]:
-        """Compute the pending points and write `sweep.nc` and the report. Returns each failed point's error."""
-        errors: dict[str, str] = {}
-
-        def receive(point: Point, outcome: "Outcome") -> None:
-            if outcome.notebook:
-                records.write_text(point.notebook, outcome.notebook)
-            if outcome.dataset:
-                with atomic_path(point.dataset) as temporary:
-                    temporary.write_bytes(outcome.dataset)
-            else:
-                errors[point.label] = str(outcome.error)
-            progress(point, outcome.error)
-
-        with records.locked(self.folder):
-            if pending := self.pending():
-                paths = {name: path for point in pending for name, path in point.files.items()}
-                files = {name: path.read_bytes() for name, path in paths.items()}  # now, before anyone edits them
-                from .cluster import compute
-
-                (self.folder / "points").mkdir(exist_ok=True)
-                compute(self, pending, files, receive, jobs=jobs, scheduler=scheduler)
-            outcomes = [errors.get(point.label) or results.load(point.dataset) for point in self.points]
-            merged = grids.merge(self.notebook.name, self.grid, outcomes)
-            results.save(merged.assign_attrs(versions=records.to_json(versions())), self.folder / "sweep.nc")
-            self._report(outcomes)
-        return errors
-
-    def _report(self, outcomes: Sequence[Any]) -> None:
-        """There a point goes by the parameters that vary. The others stand once, in the title."""
-        from .report import write_report  # slow to import
-
-        axes = {name: [f"{name}={label}" for label in grids.labels(name, values)] for name, values in self.grid.items()}
-        fixed = [words[0] for words in axes.values() if len(words) == 1]
-        names = [", ".join(word for word in point.values() if word not in fixed) for point in grids.points(axes)]
-        title = "; ".join([self.notebook.title, *fixed])
-        write_report(self.folder, title, dict(zip(names if len(names) > 1 else ["It"], outcomes, strict=True)))
 
 
 def plan(

@@ -52,7 +52,7 @@ def run_point(
     """
     import nbformat  # these two take seconds to import, and only workers need them
 
-    from ..batch.execution import execute
+    from ..reproduce.execution import execute
 
     if different := [key for key, version in installation().items() if version != expected.get(key)]:
         return Outcome(error=f"the worker's installation differs from this one in: {', '.join(different)}")

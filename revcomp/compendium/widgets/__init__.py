@@ -1,4 +1,7 @@
-"""Live panels for Jupyter. Make one as a cell's last line to show it; notebook 11 has all four."""
+"""Live panels for Jupyter: the stationary field, a room, ML-BENCH, and a browser for datasets.
+
+Make one as a cell's last line to show it.
+"""
 
 from .bench import BenchPanel
 from .browser import SweepBrowser

@@ -14,8 +14,8 @@ import xarray as xr
 from matplotlib.axes import Axes
 
 from .. import results
-from ..batch import notebooks
 from ..display import plots
+from ..reproduce import notebooks
 from .command import command
 from .controls import lined_up, menu
 from .panel import Panel, View

@@ -15,6 +15,7 @@ from ...algorithms.transform import BRAUN_STFT, istft
 from ...algorithms.wiener import mwf
 from ...lab import corpus
 from ...lab.evaluation import error_summary, filter_scores, input_scores, log_errors
+from ...lab.measures import METRICS
 from ...lab.methods import Method, paper_method
 from ...lab.rooms import simulated_room
 from ...lab.scenes import NoiseKind, SpeechScene, speech_scene
@@ -28,7 +29,7 @@ from .panel import Panel, View, score_text
 
 DURATION_S = 3.0
 _RATE = BRAUN_STFT.rate
-_MEASURES = {"cd": "CD (dB) ↓", "pesq": "PESQ (WB) ↑", "stoi": "STOI ↑", "srmr_norm": "SRMR ↑"}
+_MEASURES = {name: f"{METRICS[name].heading} {METRICS[name].arrow}" for name in ("cd", "pesq", "stoi", "srmr_norm")}
 
 _room = lru_cache(maxsize=32)(simulated_room)
 

@@ -1,1 +1,7 @@
-"""What single notebooks need: other readings of a paper, wrong inputs, tuning, and the room of Schmid et al."""
+"""Parts of single experiments.
+
+readings : other interpretations of Braun et al. (2018), each as a change to ours
+schmid : the room, array and scene of Schmid et al. (2012)
+tuning : the rooms on which constants are tuned, and an estimator's smoothing and scale
+probes : an estimator's speed and causality, found by running it
+"""

@@ -1,9 +1,11 @@
 """Measures of PSD estimates and of speech. Signals are (sample,) and aligned in time; the reference comes first.
 
 A single measure raises `Unmeasurable`, a ValueError, where it is undefined. `quality` returns NaN there instead.
+`METRICS` lists every metric with its heading and unit. `scoring` and `folders` score recordings that are not aligned.
 """
 
 from .loss import speech_loss
+from .metrics import METRICS, Metric
 from .modulation import srmr, srmr_norm
 from .perceptual import pesq, pesq_available, pesq_band, stoi
 from .prediction import cd_lpc, llr
@@ -16,8 +18,10 @@ from .timbre import colouration
 
 __all__ = [
     "ACTIVE_RANGE_DB",
+    "METRICS",
     "QUALITY",
     "ErrorStatistics",
+    "Metric",
     "Unmeasurable",
     "cd",
     "cd_lpc",

@@ -6,6 +6,7 @@ from pathlib import Path
 import joblib
 
 from ..audio import audio_files
+from ..parallel import parallel_map
 from .scoring import Scores, score_files
 
 
@@ -30,9 +31,9 @@ def score_folder(
         }
         stems = {name.with_suffix("") for name in files}
         unmatched = [name for name in references if name.with_suffix("") not in stems]
-    calls = [joblib.delayed(_attempt)(path, partners[name], channel, align) for name, path in files.items()]
-    with joblib.parallel_config("loky", n_jobs=min(jobs or joblib.cpu_count(), len(calls)), inner_max_num_threads=1):
-        yield from zip(map(Path.as_posix, files), joblib.Parallel(return_as="generator")(calls), strict=True)
+    calls = [(path, partners[name], channel, align) for name, path in files.items()]
+    outcomes = parallel_map(_attempt, calls, jobs=min(jobs or joblib.cpu_count(), len(calls)))
+    yield from zip(map(Path.as_posix, files), outcomes, strict=True)
     for name in unmatched:
         yield name.as_posix(), f"missing: it is among the references, but not in {degraded}"
 

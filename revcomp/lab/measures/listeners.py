@@ -4,8 +4,8 @@ from functools import cache
 from typing import Any
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy.signal import resample_poly
 
 from ...algorithms.arrays import Real
 from .signals import Unmeasurable, as_mono, check_rate, require_sound
@@ -77,5 +77,5 @@ def _whisper(model: str) -> tuple[Any, Any]:
 def _levelled(output: ArrayLike, rate: int) -> Real:
     signal = as_mono(output, "output")
     require_sound(signal, "output", check_rate(rate), rate // 4)
-    signal = resample_poly(signal, RATE, rate)
+    signal = scipy.signal.resample_poly(signal, RATE, rate)
     return np.clip(signal / signal.std() * 10 ** (LEVEL_DB / 20), -1, 1)

@@ -1,5 +1,6 @@
-"""PESQ from its library, kept from the inputs on which that crashes, and STOI. Long signals are scored in pieces."""
+"""PESQ and STOI from their libraries, guarded against unsuitable inputs. Long signals are scored in pieces."""
 
+import warnings
 from collections.abc import Callable
 from importlib.util import find_spec
 
@@ -8,7 +9,6 @@ from numpy.typing import ArrayLike
 
 from ...algorithms.arrays import Real
 from ..audio import resample
-from .intelligibility import SEGMENT_FRAMES, mean_correlation, speech_envelopes
 from .segmental import SEGMENT_S, segment_energy, segment_size, voice_activity
 from .signals import Unmeasurable, as_pair, check_rate
 
@@ -20,6 +20,7 @@ STOI_PIECE_S = 120.0  # bounds the memory
 
 _PESQ_MIN_S = 0.25
 _STOI_MIN_S = 0.4
+_STOI_WITHOUT_SPEECH = 1e-5  # what pystoi returns for too few frames
 
 
 class _NoSpeech(Unmeasurable):
@@ -72,10 +73,14 @@ def _pesq(clean: Real, test: Real, rate: int) -> float:
 
 
 def _stoi(clean: Real, test: Real, rate: int) -> float:
-    wanted, got = speech_envelopes(clean, test, rate)
-    if wanted.shape[1] < SEGMENT_FRAMES:
+    import pystoi  # slow to import
+
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Not enough STFT frames")
+        value = float(pystoi.stoi(clean, test, rate))
+    if value == _STOI_WITHOUT_SPEECH:
         raise _NoSpeech(f"the reference holds less than the {_STOI_MIN_S} s of speech that it needs")
-    return mean_correlation(wanted, got)
+    return value
 
 
 def _in_pieces(

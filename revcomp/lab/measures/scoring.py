@@ -68,16 +68,72 @@ def score(
     align: bool = True,
     names: Iterable[str] = QUALITY,
 ) -> Scores:
-    """Measure the quality of speech, having resampled it to 16 kHz and aligned it with its reference.
+    """Measure the quality of speech, after resampling it to 16 kHz and aligning it with its reference.
 
     Parameters
     ----------
-    degraded : (sample,) or (channel, sample), at `rate` hertz
-    reference : the clean speech, laid out alike; without it only `srmr` and `srmr_norm` have values
-    reference_rate : hertz, if it differs from `rate`
-    channel : counted from 0; by default the first that is not silent. A mono reference serves every channel.
-    align : find the delay of the direct sound and remove it
-    names : the measures wanted
+    degraded : array_like, shape (sample,) or (channel, sample)
+        The reverberant or processed speech, at most two hours long.
+    rate : int
+        Its sampling rate in hertz, from 4000 to 384000.
+    reference : array_like, shape (sample,) or (channel, sample), optional
+        The clean speech. Without it, only `srmr` and `srmr_norm` have values.
+    reference_rate : int, optional
+        The sampling rate of the reference, if it differs from `rate`.
+    channel : int, optional
+        The channel to score, counted from 0. The default is the first that is not silent. A reference with one
+        channel is used for every channel.
+    align : bool, optional
+        Find the delay of the direct sound and remove it. The default is True.
+    names : iterable of str, optional
+        The metrics to compute. The default is all of `cd`, `cd_lpc`, `llr`, `fwsegsnr` [1]_, `pesq` [2]_,
+        `stoi` [3]_, `srmr` [4]_ and `srmr_norm`. Lower is better for the first three, and higher for the others.
+
+    Returns
+    -------
+    scores : dict
+        The value of each metric, or None where it is undefined. The attribute `reasons` explains each None, `notes`
+        lists what was done to the signals, and `pesq_band` is "wide" or "narrow".
+
+    Raises
+    ------
+    ValueError
+        If a signal, a rate, the channel or a name is not valid.
+
+    Notes
+    -----
+    If the reference has a rate below 16 kHz, both signals are scored at that rate. Such values cannot be compared
+    with those of wide-band speech. PESQ needs the optional extra `pesq`.
+
+    References
+    ----------
+    .. [1] K. Kinoshita et al., "A summary of the REVERB challenge", EURASIP J. Adv. Signal Process., 2016.
+    .. [2] ITU-T Recommendations P.862.1 (narrow band) and P.862.2 (wide band).
+    .. [3] C. H. Taal, R. C. Hendriks, R. Heusdens and J. Jensen, "An algorithm for intelligibility prediction of
+       time-frequency weighted noisy speech", IEEE Trans. Audio, Speech, Lang. Process., 2011.
+    .. [4] T. H. Falk, C. Zheng and W.-Y. Chan, "A non-intrusive quality and intelligibility measure of reverberant
+       and dereverberated speech", IEEE Trans. Audio, Speech, Lang. Process., 2010.
+
+    Examples
+    --------
+    A delay is removed before scoring, so a delayed copy gets the best value and added noise lowers it.
+
+    >>> import numpy as np
+    >>> import revcomp
+    >>> from revcomp.lab.corpus import embedded_speech
+    >>> clean = embedded_speech()[0].signal[:48000]
+    >>> delayed = np.pad(clean, (160, 0))
+    >>> round(revcomp.score(delayed, 16000, reference=clean, names=["stoi"])["stoi"], 3)
+    1.0
+    >>> noisy = delayed + clean.std() * np.random.default_rng(0).standard_normal(len(delayed))
+    >>> revcomp.score(noisy, 16000, reference=clean, names=["stoi"])["stoi"] < 0.9
+    True
+
+    A metric that has no value gives the reason.
+
+    >>> scores = revcomp.score(noisy, 16000, names=["cd"])
+    >>> scores["cd"], scores.reasons["cd"]
+    (None, 'there is no reference')
     """
     test = _from_array(degraded, rate, "degraded")
     clean = None if reference is None else _from_array(reference, reference_rate or rate, "reference")

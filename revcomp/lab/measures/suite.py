@@ -1,21 +1,17 @@
 """Several measures of speech quality in one call."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .metrics import METRICS
 from .modulation import modulation_ratios
-from .perceptual import pesq, stoi
-from .prediction import cd_lpc, llr
 from .signals import Unmeasurable
-from .spectral import cd, fwsegsnr
 
-_INTRUSIVE: dict[str, Callable[[ArrayLike, ArrayLike, int], float]] = {
-    measure.__name__: measure for measure in (cd, cd_lpc, llr, fwsegsnr, pesq, stoi)
-}
-NON_INTRUSIVE = ("srmr", "srmr_norm")
-QUALITY = (*_INTRUSIVE, *NON_INTRUSIVE)
+QUALITY = ("cd", "cd_lpc", "llr", "fwsegsnr", "pesq", "stoi", "srmr", "srmr_norm")  # what `score` reports
+NON_INTRUSIVE = tuple(name for name in QUALITY if METRICS[name].needs == "nothing")
+_RATIOS = ("srmr", "srmr_norm")  # computed together, since they share a filter bank
 
 
 def check_names(names: Iterable[str]) -> list[str]:
@@ -42,14 +38,20 @@ def quality_with_reasons(
     """The values of `quality`, and the reason for each NaN among them."""
     values = dict.fromkeys(check_names(names), np.nan)
     reasons = {}
-    for name in (name for name in values if name in _INTRUSIVE):
+    for name in values:
+        function = METRICS[name].function
+        if function is None or name in _RATIOS:
+            continue
         try:
-            if reference is None:
+            if name in NON_INTRUSIVE:
+                values[name] = function(degraded, rate)
+            elif reference is None:
                 raise Unmeasurable("there is no reference")
-            values[name] = _INTRUSIVE[name](reference, degraded, rate)
+            else:
+                values[name] = function(reference, degraded, rate)
         except Unmeasurable as error:
             reasons[name] = str(error)
-    if ratios := [name for name in values if name in NON_INTRUSIVE]:
+    if ratios := [name for name in values if name in _RATIOS]:
         try:
             values |= modulation_ratios(degraded, rate, ratios)
         except Unmeasurable as error:

@@ -6,8 +6,8 @@ import pandas as pd
 import xarray as xr
 
 from ...compendium.display.plots import label
+from ...compendium.display.tables import Table
 from ...lab.evaluation import CONTROLS
-from ..systems.tables import Table
 from .leaderboard import in_table_one
 
 # Differences that we take to be too small to decide a choice.

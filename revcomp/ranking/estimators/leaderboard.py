@@ -9,13 +9,13 @@ import xarray as xr
 from ...algorithms.estimators import INFO
 from ...compendium.display import plots
 from ...compendium.display.plots import TUNED
+from ...compendium.display.tables import Table
 from ...compendium.labelled import part
 from ...compendium.study import PAPERS_ELEVEN
 from ...lab import statistics
 from ...lab.evaluation import CONTROLS
 from .. import comparison
 from ..comparison import MEASURES
-from ..systems.tables import Table
 
 COLUMNS = ["rms_db", "ir_db", "sdi", "delta_pesq", "delta_stoi"]
 TIES_NAMED = 3
@@ -92,9 +92,10 @@ def for_a_paper(board: xr.Dataset, setting: str) -> Table:
     """The means alone, in the order of the rows, so that the table fits a page."""
     frame = comparison.means(comparison.by_item(board[COLUMNS])).assign(RTF=board.real_time_factor.values)
     bold = comparison.bold_cells(_without_controls(board), list(frame.index))
-    names = [label(str(row)) + "*" * (causal == 0) for row, causal in board.causal.to_series().items()]
+    names = [label(str(row)) + ("*" if causal == 0 else "") for row, causal in board.causal.to_series().items()]
     caption = f"Means ({setting}). RTF is CPU time over duration. Tuned: smoothing and scale chosen in other rooms."
-    caption += " * Not causal." * bool((board.causal == 0).any())
+    if (board.causal == 0).any():
+        caption += " * Not causal."
     frame = frame.set_axis(pd.Index(names, name="estimator"))
     return Table(frame, caption, comparison.FORMATS | {"RTF": ".4f"}, bold, comparison.BOLD_KEY)
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...algorithms.arrays import Complex, Real
-from ...algorithms.estimators import INFO
+from ...algorithms.estimators import ESTIMATORS, INFO
 from ...algorithms.field import SPEED_OF_SOUND, delay_steering
 from ...algorithms.model import Model
 from ...algorithms.transform import Stft
@@ -18,12 +18,15 @@ from ...lab.methods import Method
 from ...lab.responses import Room
 from ...lab.scenes import NoiseKind, Scene, SpeechScene
 
-# The errors in inputs that an estimator does not read. Those not listed are spatial, and ignore T60 and the DRR.
+_ROOM = ("t60_percent", "drr_db")
+# Errors that cannot change a built-in estimator, so that a study need not run it again for them. This only saves time:
+# an estimator that is not listed is run for every error. A test checks each entry.
 _IGNORED = {
+    **dict.fromkeys(("blocking_ls", "blocking_ml_root", "blocking_ml_newton", "lcmv"), _ROOM),
+    **dict.fromkeys(("ml_newton", "em_estimated", "em_diffuse", "psd_ls", "cdr"), _ROOM),
     "lrsv": ("doa_deg",),
     "ctf": ("doa_deg", "drr_db"),
-    "evd": ("doa_deg", "t60_percent", "drr_db"),
-    "combined": (),
+    "evd": ("doa_deg", *_ROOM),
 }
 
 
@@ -59,8 +62,9 @@ class Mismatch:
         return scene if same else replace(scene, noise_source=source)
 
     def relevant_to(self, method: Method) -> "Mismatch":
-        """The errors in the model alone, less those in inputs that the method ignores. A user's may read any."""
-        ignored = _IGNORED.get(method.name, ("t60_percent", "drr_db")) if method.name in INFO else ()
+        """The errors in the model alone, without those that the method is known to ignore."""
+        built_in = not method.own and ESTIMATORS.get(method.name) is INFO.get(method.name)
+        ignored = _IGNORED.get(method.name, ()) if built_in else ()
         unset: dict[str, Any] = dict.fromkeys(ignored, 0.0)
         return replace(self, mics=None, noise=None, **unset)
 

@@ -1,1 +1,10 @@
-"""Whole systems on equal terms."""
+"""The benchmark of whole systems, `revcomp bench`.
+
+recipe, conditions, material, mixing : the parameters, rooms, speech and scenes of a test set
+testset : a test set on disk
+interfaces, systems : what a system is, and the built-in ones
+baselines, networks, variants : nara_wpe, two trained enhancers, and other designs of `enhance`
+metrics : the built-in metrics, and the user's own
+outputs, benchmark, runner : aligning an output, scoring every system on every item, and doing so from the command
+analysis, tables, figures, report : means and paired differences, and how they are shown
+"""

@@ -11,8 +11,9 @@ import pandas as pd
 import xarray as xr
 
 from ...algorithms.arrays import Real
+from ...lab.measures import Metric
 from .conditions import RATE
-from .interfaces import Metric, System, timed
+from .interfaces import System, timed
 from .outputs import fitted, read_output
 from .testset import Testset
 
@@ -115,6 +116,8 @@ class Benchmark:
         return row | {"fault": "; ".join(faults)}
 
     def _value(self, metric: Metric, *arguments: Real | str | None) -> float:
+        if metric.function is None:
+            raise ValueError("it cannot be computed from an output signal")
         if not metric.own:
             return self.cached(metric.function)(*arguments, RATE)
         try:

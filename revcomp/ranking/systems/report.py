@@ -1,20 +1,20 @@
 """The folder that `revcomp bench rank` writes: a page, the dataset, tables and figures."""
 
-import re
 import shutil
 import subprocess
 import tempfile
 from pathlib import Path
 
 import matplotlib.style
+import pandas as pd
 import xarray as xr
 
 from ...compendium import results as datasets
-from ...compendium.display import media, plots, tables
+from ...compendium.display import media, plots
 from ...compendium.display.pages import TEMPLATES
+from ...compendium.display.tables import PREVIEW, Table
 from ...lab.files import atomic_path
-from . import analysis
-from . import tables as shown
+from . import analysis, figures, tables
 
 DOCUMENT = r"""\documentclass{article}
 \usepackage[T1]{fontenc}
@@ -38,28 +38,27 @@ def check_folder(folder: Path) -> None:
 
 def write_report(results: xr.Dataset, baseline: str, title: str, folder: Path) -> None:
     datasets.save(results, folder / "data" / "systems.nc")
-    preview = f" {tables.PREVIEW}" * (results.profile == "quick")
+    preview = PREVIEW if results.profile == "quick" else ""
     parts = {
-        "systems": shown.systems_table(results),
-        "all_metrics": shown.systems_table(results, headline=False),
-        "microphones": shown.microphones_table(results),
-        "differences": shown.differences_table(results, baseline),
-        "ranks": shown.ranks_table(results),
-        "disagreements": shown.Table(analysis.disagreements(analysis.mixed(results)), "", {}),
-        **{f"by_{by}": shown.split_table(results, by) for by in ("noise", "distance", "room")},
-        **({} if results.reference.all() else {"real": shown.real_table(results)}),
+        "systems": tables.systems_table(results),
+        "all_metrics": tables.systems_table(results, headline=False),
+        "microphones": tables.microphones_table(results),
+        "differences": tables.differences_table(results, baseline),
+        "ranks": tables.ranks_table(results),
+        "disagreements": Table(analysis.disagreements(analysis.mixed(results)), "", {}),
+        **{f"by_{by}": tables.split_table(results, by) for by in ("noise", "distance", "room")},
+        **({} if results.reference.all() else {"real": tables.real_table(results)}),
     }
     for name, table in parts.items():
-        caption = " ".join(filter(None, [table.caption, table.key, f"Data: {title}.{preview}"]))
-        latex = tables.to_latex(*table.text, caption, label=f"tab:{name}", bold=table.bold)
-        _write(folder / "tables" / f"{name}.tex", f"{_compact(latex)}\n")
-        _write(folder / "tables" / f"{name}.csv", tables.to_csv(tables.flatten(table.frame), results.profile))
-    _write(folder / "tables" / "systems.csv", _plain_numbers(results))
+        data = _plain_numbers(results) if name == "systems" else None
+        note = f"Data: {title}."
+        table.save(folder / "tables", name, results.profile, note=note, data=data, compact=True, two_line_headings=True)
     _write(folder / "tables" / "document.tex", DOCUMENT)
+    stamp = f"{title}: a preview" if preview else title
     with matplotlib.style.context(plots.STYLE):
-        figures = {"differences": shown.differences_figure(results, baseline), "splits": shown.splits_figure(results)}
-        for name, figure in figures.items():
-            png, pdf = media.render(figure, title + ": a preview" * bool(preview), exact_width=False, stamp_pdf=True)
+        drawn = {"differences": figures.differences_figure(results, baseline), "splits": figures.splits_figure(results)}
+        for name, figure in drawn.items():
+            png, pdf = media.render(figure, stamp, exact_width=False, stamp_pdf=True)
             _write(folder / "figures" / f"{name}.png", png)
             _write(folder / "figures" / f"{name}.pdf", pdf)
     page = TEMPLATES.get_template("ranking.html").render(
@@ -67,7 +66,7 @@ def write_report(results: xr.Dataset, baseline: str, title: str, folder: Path) -
         preview=preview,
         baseline=baseline,
         tables={name: table._repr_html_() for name, table in parts.items()},
-        trained=shown.TRAINED * ("GTCRN" in results.system),
+        trained=tables.TRAINED if "GTCRN" in results.system else "",
         sentences=sentences(results, baseline),
         faults=analysis.faults(results),
         remarks=analysis.omissions(results) + analysis.corrections(results),
@@ -99,19 +98,12 @@ def compile_table(folder: Path) -> str:
     return ""
 
 
-def _plain_numbers(results: xr.Dataset) -> str:
+def _plain_numbers(results: xr.Dataset) -> pd.DataFrame:
     """For programs: the metrics go by their names."""
-    results = shown.in_order(results)
+    results = tables.in_order(results)
     frame = analysis.means(analysis.mixed(results))
     frame = frame.reindex(columns=dict.fromkeys(["pesq", "stoi", *frame.columns]))
-    frame = frame.assign(group=results.group.values, faults=(results.fault != "").sum("item").values)
-    return tables.to_csv(frame.reset_index(), results.profile)
-
-
-def _compact(latex: str) -> str:
-    """In small type, with each metric's heading on two lines, so that the table fits a page."""
-    latex = re.sub(r"(?<=& )([A-Za-z]+) ([^&\n]*?arrow\$)", r"\\shortstack[r]{\1\\\\\2}", latex)
-    return latex.replace("\\begin{tabular}", "\\smallskip\\footnotesize\\setlength{\\tabcolsep}{3pt}\n\\begin{tabular}")
+    return frame.assign(group=results.group.values, faults=(results.fault != "").sum("item").values)
 
 
 def _write(path: Path, content: str | bytes) -> None:

@@ -1,7 +1,6 @@
 """Running a benchmark outside a notebook: its systems, metrics, cache and workers."""
 
 import os
-import warnings
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from pathlib import Path
@@ -16,8 +15,9 @@ from ...algorithms.checks import suggestion
 from ...compendium.batch.cache import Cached
 from ...compendium.results import provenance
 from ...lab.files import sha256
+from ...lab.parallel import parallel_map
 from .benchmark import Benchmark
-from .metrics import METRICS, own_metric
+from .metrics import BUILT_IN, own_metric
 from .systems import BASELINE, built_in, own_system
 from .testset import read_testset
 
@@ -36,14 +36,14 @@ def plan(
     testset, baselines = read_testset(folder), built_in()
     optional = [
         *(system.name for system in baselines if system.name != BASELINE),
-        *(metric.name for metric in METRICS),
+        *(metric.name for metric in BUILT_IN),
     ]
     if unknown := [name for name in without if name not in optional]:
         raise ValueError(
             f"there is no baseline or metric {unknown[0]!r} to leave out{suggestion(unknown[0], optional)}"
         )
     compared = [system for system in baselines if system.name not in without] + list(map(own_system, systems))
-    metrics = [metric for metric in METRICS if metric.name not in without] + list(map(own_metric, measures))
+    metrics = [metric for metric in BUILT_IN if metric.name not in without] + list(map(own_metric, measures))
     if len(compared) < 2 or not any(metric.headline and not metric.extra for metric in metrics):
         raise ValueError("--without must leave two systems, and a metric of the main table that needs no extra")
     extras = {system.name: system.extra for system in compared}
@@ -58,17 +58,15 @@ def plan(
 def run(benchmark: Benchmark, jobs: int | None, progress: Callable[[int, int], None]) -> xr.Dataset:
     """The scores, with their provenance. `progress` receives the number of finished tasks and the total."""
 
-    def spread(function: Callable[..., Any], arguments: Iterable[Sequence[Any]]) -> list[Any]:
-        calls, values = [joblib.delayed(function)(*each) for each in arguments], []
-        for value in joblib.Parallel(return_as="generator")(calls):
+    def map_calls(function: Callable[..., Any], arguments: Iterable[Sequence[Any]]) -> list[Any]:
+        calls, values = list(arguments), []
+        for value in parallel_map(function, calls, jobs=jobs or min(joblib.cpu_count(), MAX_JOBS)):
             values.append(value)
             progress(len(values), len(calls))
         return values
 
-    warnings.filterwarnings("ignore", "A worker stopped while")  # loky renews a grown worker, and loses no job
-    workers = jobs or min(joblib.cpu_count(), MAX_JOBS)
-    with threadpool_limits(1), joblib.parallel_config("loky", n_jobs=workers, inner_max_num_threads=1):
-        results = benchmark.run(spread)
+    with threadpool_limits(1):
+        results = benchmark.run(map_calls)
     testset = benchmark.testset
     recipe = {name: value.name if isinstance(value, Path) else value for name, value in testset.recipe}
     inputs = {"manifest.csv": sha256(testset.folder / "manifest.csv")}

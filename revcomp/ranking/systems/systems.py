@@ -13,10 +13,11 @@ from ...algorithms.transform import Stft, stft
 from ...enhancement import enhance
 from ...enhancement.live import stream
 from ...lab.experiments.schmid import delay_and_sum
+from ...lab.extras import Extra
 from ...lab.own_code import load_function
 from . import networks
 from .baselines import nara_wpe_system
-from .interfaces import Extra, System
+from .interfaces import System
 
 BASELINE = "unprocessed"
 HIGH_PASS_HZ = 300.0

@@ -7,7 +7,7 @@ import xarray as xr
 
 from revcomp.cli import app
 from revcomp.compendium import results
-from revcomp.compendium.batch import runner
+from revcomp.compendium.reproduce import runner
 from revcomp.compendium.widgets import SweepBrowser
 
 STORED = Path(__file__).with_name("07_speed.nc")

@@ -3,7 +3,7 @@ import shlex
 import pytest
 
 from revcomp.cli import app
-from revcomp.compendium.batch import runner
+from revcomp.compendium.reproduce import runner
 from revcomp.compendium.sweep import points
 
 

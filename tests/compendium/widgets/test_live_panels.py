@@ -10,7 +10,7 @@ import soundfile
 from revcomp.algorithms.bias import PAPER_A, PAPER_B
 from revcomp.algorithms.estimators import INFO
 from revcomp.compendium import results
-from revcomp.compendium.batch import runner
+from revcomp.compendium.reproduce import runner
 from revcomp.compendium.run import seeded_rng
 from revcomp.compendium.widgets import BenchPanel, RoomPanel, StationaryPanel, room, show, stationary
 from revcomp.lab import corpus

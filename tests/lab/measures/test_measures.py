@@ -134,14 +134,6 @@ def test_bad_input_is_an_error_and_not_a_nan(test, rate, names, message):
         measures.quality(SPEECH, test, rate, names)
 
 
-@pytest.mark.parametrize("rate", [8000, 10000, 11025, 16000, 44100])
-@pytest.mark.parametrize("length", [40000, 40960, 40961])
-def test_stoi_equals_pystoi_to_rounding(rate, length):
-    clean = SPEECH[:length]
-    test = noisy(clean, 0.03) * (np.arange(length) < 20000)
-    assert measures.stoi(clean, test, rate) == pytest.approx(pystoi.stoi(clean, test, rate), abs=1e-13)
-
-
 def test_stoi_is_nearly_the_same_in_pieces(monkeypatch):
     whole = measures.stoi(SPEECH, noisy(SPEECH, 0.03), RATE)
     monkeypatch.setattr(perceptual, "STOI_PIECE_S", 3.0)

@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import revcomp
-from revcomp.algorithms.estimators import ESTIMATORS
+from revcomp.algorithms.estimators import ESTIMATORS, INFO
 from revcomp.algorithms.field import arrival_delays
 from revcomp.lab.evaluation import estimate_in, psd_errors, trade_off
 from revcomp.lab.experiments.tuning import BETAS, SCALES_DB, rms_errors, tuned, tuning_errors
@@ -102,5 +102,15 @@ def test_an_error_is_skipped_only_if_the_estimator_ignores_it(name):
         same = np.allclose(
             method(short.spectrum, mismatch.apply(short).model), right, rtol=1e-6, atol=1e-9 * right.mean()
         )
-        assert mismatch.relevant_to(method) == (Mismatch() if same else mismatch)
+        assert same or mismatch.relevant_to(method) == mismatch
         assert mismatch.relevant_to(Method("mine", function=method)) == mismatch
+
+
+def test_a_new_or_replaced_estimator_is_given_every_error(monkeypatch):
+    mismatch = Mismatch(doa_deg=20, t60_percent=-50, drr_db=6)
+    assert mismatch.relevant_to(Method("psd_ls")) == Mismatch(doa_deg=20)
+    monkeypatch.setitem(INFO, "lrsv_copy", INFO["lrsv"])
+    for name in ("lrsv_copy", "psd_ls"):
+        monkeypatch.setitem(ESTIMATORS, name, INFO["lrsv"])
+        assert mismatch.relevant_to(Method(name)) == mismatch
+    assert mismatch.relevant_to(Method("cdr", function=INFO["lrsv"])) == mismatch

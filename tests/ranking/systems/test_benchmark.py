@@ -15,10 +15,12 @@ from revcomp.compendium.batch.cache import Cached
 from revcomp.compendium.batch.versions import PACKAGE
 from revcomp.lab import corpus, measures
 from revcomp.lab.experiments.schmid import delay_and_sum
+from revcomp.lab.extras import Extra
+from revcomp.lab.measures import Metric
 from revcomp.ranking.systems import analysis, systems
 from revcomp.ranking.systems.benchmark import Benchmark
-from revcomp.ranking.systems.interfaces import Extra, Metric, System
-from revcomp.ranking.systems.metrics import METRICS
+from revcomp.ranking.systems.interfaces import System
+from revcomp.ranking.systems.metrics import BUILT_IN
 from revcomp.ranking.systems.outputs import fitted
 from revcomp.ranking.systems.testset import export
 from tests.ranking.systems.small import small_recipe
@@ -60,7 +62,7 @@ def test_blind_delay_and_sum_finds_fractional_delays():
 def test_every_baseline_runs_and_colouration_detects_the_control(testset, tmp_path):
     baselines = [baseline for baseline in systems.built_in() if not baseline.extra]
     absent = System("network", systems.unprocessed, extra=Extra("big", ("no_such_module",)))
-    metrics = [metric for metric in METRICS if metric.name in ("cd", "colouration", "wer")]
+    metrics = [metric for metric in BUILT_IN if metric.name in ("cd", "colouration", "wer")]
     results = run(Benchmark(testset, [*baselines, absent], metrics, partial(Cached, folder=tmp_path)))
     means = analysis.means(results)
     assert means.notna().all(axis=None) and not analysis.faults(results)
@@ -78,7 +80,7 @@ def test_a_second_benchmark_is_read_from_the_cache(testset, tmp_path):
     def stamps():
         return {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*.pkl")}
 
-    benchmark = Benchmark(testset, systems.built_in()[:1], METRICS[2:3], partial(Cached, folder=tmp_path))
+    benchmark = Benchmark(testset, systems.built_in()[:1], BUILT_IN[2:3], partial(Cached, folder=tmp_path))
     first, stored = run(benchmark), stamps()
     assert len(stored) == 2 * 3  # an output and a score for each scene, whatever its microphones
     assert run(benchmark).identical(first) and stamps() == stored

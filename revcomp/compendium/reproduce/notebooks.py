@@ -8,11 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from ...algorithms.checks import suggestion
-from ...lab import resources
 from ...lab.array_file import read_array
+from .. import published
+from ..batch.parameters import Parameter, declared, require_known
 from ..setup import Setup, as_list
-from . import committed
-from .parameters import Parameter, declared, require_known
 
 _OPTION_FOR = {"out_dir": "--out", "own_estimators": "--estimator"}
 
@@ -31,7 +30,7 @@ class Notebook:
     def checked(self, values: Mapping[str, Any]) -> dict[str, Any]:
         """The values with absolute paths, once they are known to fit each other and the notebook's defaults."""
         setup = Setup(**{name: parameter.default for name, parameter in self.parameters.items()} | dict(values))
-        committed.check_limits(self.name, setup)
+        published.declaration(self.name).check_limits(setup.used)
         _check_files(setup, with_mics="reference" in self.parameters)
         _check_estimator_names(setup)
         return {name: setup.used[name] for name in values}
@@ -92,10 +91,10 @@ def read(path: Path) -> Notebook:
 
 
 def find(word: str) -> Notebook:
-    """The notebook that `1`, `01`, `stationary_diffuse`, `01_stationary_diffuse` or the path of a file stands for."""
+    """The notebook that a word stands for: its number, its name with or without the number, or the path of a file."""
     if word.endswith(".ipynb") and Path(word).is_file():
         return read(Path(word))
-    paths = _shipped()
+    paths = published.paths()
     for path in paths:
         number, _, rest = path.stem.partition("_")
         if word.zfill(2) == number or word.replace("-", "_") in (rest, path.stem, path.name):
@@ -105,7 +104,7 @@ def find(word: str) -> Notebook:
 
 def choose(words: Sequence[str]) -> list[Notebook]:
     """The notebooks that the words stand for, each once; all of them if there are no words."""
-    found = [find(word) for word in words] or [read(path) for path in _shipped()]
+    found = [find(word) for word in words] or [read(path) for path in published.paths()]
     unique = list({notebook.path: notebook for notebook in found}.values())
     for index, notebook in enumerate(unique):
         if twin := next((other for other in unique[:index] if other.name == notebook.name), None):
@@ -138,7 +137,3 @@ def check_estimators(specs: Sequence[str], notebooks: Sequence[Notebook]) -> Non
         raise ValueError(f"two estimators are both called {twice}; rename one of the functions")
     if not any("own_estimators" in notebook.parameters for notebook in notebooks):
         raise ValueError(f"{', '.join(notebook.name for notebook in notebooks)} does not take --estimator")
-
-
-def _shipped() -> list[Path]:
-    return sorted(resources.folder("notebooks").glob("[0-9]*.ipynb"))

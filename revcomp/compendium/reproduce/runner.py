@@ -14,15 +14,13 @@ from typing import Any
 
 from joblib import cpu_count
 
+from .. import published
+from ..batch import records
+from ..batch.records import Record
 from ..display import pages, report
-from . import notebooks, records
+from . import notebooks
 from .notebooks import Notebook
-from .records import Record
 
-LEADERBOARD_NOTEBOOK = "10_your_own"
-# For the quick profile: the long notebooks first, and each after those whose results it takes from the cache.
-QUICK_ORDER = ("09", "03", "04", "06", "05", "10", "08", "13", "07", "12", "01")
-SPEED_NOTEBOOK = "07_speed"  # it measures what a user's own Python would take
 # Has Linux's C library keep freed memory for the next array, which would otherwise be paged in anew.
 _KEEP_MEMORY = "glibc.malloc.hugetlb=1:glibc.malloc.mmap_threshold=200000000:glibc.malloc.trim_threshold=400000000"
 _SHARED_FILES = threading.Lock()  # the report and claims.json, which are built from the records of all notebooks
@@ -50,8 +48,9 @@ def plan(
     A parameter goes to the notebooks that declare it. With `estimators`, the leaderboard's notebook runs too.
     """
     chosen = notebooks.choose(words)
-    if estimators and all(notebook.name != LEADERBOARD_NOTEBOOK for notebook in chosen):
-        chosen.append(notebooks.find(LEADERBOARD_NOTEBOOK))
+    if estimators:
+        others = [path for path in published.paths() if all(notebook.name != path.stem for notebook in chosen)]
+        chosen += [notebooks.read(path) for path in others if published.declaration(path.stem).has_leaderboard]
     texts = {"profile": "quick"} | notebooks.settings(pairs, profile, chosen)
     notebooks.check_estimators(estimators, chosen)
     jobs = []
@@ -82,7 +81,7 @@ def run_all(
     """
     cores = min(filter(None, [cores, cpu_count(), *(job.values.get("jobs") for job in jobs)]))
     lanes = min(cores, len(jobs)) if jobs[0].values["profile"] == "quick" else 1
-    rank = {number: place for place, number in enumerate(QUICK_ORDER)} if lanes > 1 else {}
+    queue = sorted(jobs, key=lambda job: published.declaration(job.notebook.name).quick_order) if lanes > 1 else jobs
     stop, running = threading.Event(), {}
 
     def attend(job: Job) -> Record:
@@ -98,9 +97,9 @@ def run_all(
                 finished(record, time.monotonic() - started)
         return record
 
+    # These threads only wait for kernels. Unlike `parallel_map`, the pool lets each end its kernel after Ctrl-C.
     pool = ThreadPoolExecutor(lanes)
     try:
-        queue = sorted(jobs, key=lambda job: rank.get(job.notebook.name[:2], len(rank)))
         futures = {job.notebook.name: pool.submit(attend, job) for job in queue}
         while (state := wait(futures.values(), timeout=0.5)).not_done:  # on Windows, Ctrl-C ends no endless wait
             for future in state.done:
@@ -122,7 +121,7 @@ def _run(job: Job, cores: int, progress: Callable[[str], None], stop: threading.
         started = records.begin(folder, name, job.values["profile"])
         report.write_report(folder)
     environment = {"REVCOMP_RUN": json.dumps([str(folder), name, started.writer]), "LOKY_MAX_CPU_COUNT": str(cores)}
-    if name != SPEED_NOTEBOOK:
+    if not published.declaration(name).measures_speed:
         environment["GLIBC_TUNABLES"] = os.environ.get("GLIBC_TUNABLES", _KEEP_MEMORY)
     values = {**job.values, "out_dir": str(folder)}
     executed, error = execute(

@@ -6,7 +6,7 @@ import pytest
 import xarray as xr
 
 from revcomp.compendium.batch import records
-from revcomp.compendium.sweep.report import paired_scores, write_report
+from revcomp.ranking.sweep_report import paired_scores, write_report
 
 
 def point(offset, conditions=("a", "b", "c"), trials=("x", "y", "z")):

@@ -7,12 +7,12 @@ from typing import Any
 import matplotlib.style
 import xarray as xr
 
-from ...lab.files import atomic_path
-from ...ranking import comparison
-from ...ranking.systems.tables import Table
-from ..batch import records
-from ..display import media, plots, tables
-from ..display.pages import TEMPLATES
+from ..compendium.batch import records
+from ..compendium.display import media, plots
+from ..compendium.display.pages import TEMPLATES
+from ..compendium.display.tables import Table
+from ..lab.files import atomic_path
+from . import comparison
 
 METHODS = ("estimator", "signal", "sound", "system")  # what the notebooks call the things that they compare
 ITEMS = ("condition", "trial", "item")
@@ -107,10 +107,7 @@ def _compare(scores: xr.Dataset, folder: Path, profile: str) -> dict[str, Any]:
         comparison.differences_table(each, "row", f"the same method at {first}") for each in (part, found)
     )
     for name, table, whole in (("means", means, frame), ("differences", gaps, all_gaps.frame)):
-        caption = " ".join([table.caption, table.key, tables.PREVIEW * (profile == "quick")]).strip()
-        latex = tables.to_latex(*table.text, caption, label=f"tab:sweep-{name}", bold=table.bold, compact=True)
-        records.write_text(folder / f"{name}.tex", latex)
-        records.write_text(folder / f"{name}.csv", tables.to_csv(tables.flatten(whole), profile))
+        table.save(folder, name, profile, label=f"tab:sweep-{name}", data=whole, compact=True)
 
     series = {point: {method: rows[method, point] for method in methods} for point in shown[1:]}
     with matplotlib.style.context(plots.STYLE):

@@ -19,7 +19,8 @@ from papermill.clientwrap import PapermillNotebookClient
 from papermill.engines import NotebookExecutionManager
 from papermill.parameterize import parameterize_notebook
 
-from .records import without_colours
+from .. import published
+from ..batch.records import without_colours
 
 _ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
@@ -72,7 +73,7 @@ def execute(
             error = _raised(notebook)
         except DeadKernelError:
             cause = "interrupted" if client.stop.is_set() else "the kernel died, by a crash or for lack of memory"
-            error = f"{_place(notebook)}: {cause}"
+            error = f"{_last_cell(notebook)}: {cause}"
         except RuntimeError as failure:
             last_words = Path(log.name).read_text("utf-8", errors="replace").strip().rpartition("\n")[2]
             error = f"the start of the kernel: {failure}. {last_words}"
@@ -81,10 +82,12 @@ def execute(
 
 def tidy(notebook: NotebookNode) -> NotebookNode:
     """Remove what differs from run to run or is dead once the kernel has gone: timings, progress bars, widgets."""
+    declared = {key: value for key, value in notebook.metadata.items() if key == published.KEY}
     notebook.metadata = nbformat.from_dict(
         {
             "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
             "language_info": {"name": "python"},
+            **declared,
         }
     )
     for cell in notebook.cells:
@@ -140,11 +143,11 @@ def _raised(notebook: NotebookNode) -> str | None:
     for cell in notebook.cells:
         for output in cell.get("outputs", ()):
             if output.output_type == "error" and cell.metadata.papermill["exception"]:
-                return f"{_place(notebook)}: {output.ename}: {without_colours(output.evalue).strip()}"
+                return f"{_last_cell(notebook)}: {output.ename}: {without_colours(output.evalue).strip()}"
     return None
 
 
-def _place(notebook: NotebookNode) -> str:
+def _last_cell(notebook: NotebookNode) -> str:
     """The last cell that was started, by its position and by its prompt in the executed notebook."""
     started = [cell for cell in notebook.cells if cell.metadata.papermill["start_time"]]
     return f"cell {len(started)} (In [{sum(cell.cell_type == 'code' for cell in started)}])"
