@@ -29,7 +29,9 @@ _NAME = re.compile(r'^\s*+([^,;\t|&:="]++[:=]|\d+\))\s+(?=[-+.\d])')  # `Mic 1: 
 _VALUE = rf"\s*[=:]\s*([-+.,\de]*\d(?: ?(?:{UNIT})\b)?)"
 _KEYED = re.compile(rf"\bx{_VALUE}[,;\s]+y{_VALUE}(?:[,;\s]+z{_VALUE})?", re.I)  # `x=0.1 y=0`
 # A quoted cell or a word, with the unit that may follow it: `x (mm)`, `x / mm`, `x in mm`, `12 mm`.
-_WORD = re.compile(rf'"[^"]*"|\S+(?:\s+(?:/\s*|in\s+)?[(\[]?(?:{UNIT})[)\]]?(?!\S))?', re.I)
+_WORD = re.compile(rf'"(?:[^"]|"")*"|\S+(?:\s+(?:/\s*|in\s+)?[(\[]?(?:{UNIT})[)\]]?(?!\S))?', re.I)
+# Quotation marks and primes that stand for units, as in `0.75"` and `x (")`. CSV doubles the mark in a quoted cell.
+UNIT_MARKS = {"in": "\"\"?|''|[″”“]|[′’]{2}", "ft": "['′’]"}
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,7 @@ class Row:
         pairs = pairwise(filter(None, self.cells))
         return not self.comment and any(NUMBER.fullmatch(a) and NUMBER.fullmatch(b) for a, b in pairs)
 
-    def fault(self, cause: str) -> ValueError:
+    def error(self, cause: str) -> ValueError:
         """The error that refuses this row."""
         return ValueError(f"line {self.line}: {self.text[:80]!r} {cause}")
 
@@ -66,12 +68,16 @@ def read_rows(path: Path) -> list[Row]:
     if "\0" in text or content.startswith(b"PK\3\4"):
         raise ValueError("not a text file; save the table as CSV")
     text = _INDENTED_LIST.sub(lambda row: "".join(row[0].split()) + "\n" * row[0].count("\n"), text)
-    lines = text.translate({0x2212: "-", 0x2013: "-", 0xA0: " ", 0xFEFF: None}).splitlines()
+    text = text.translate({0x2212: "-", 0x2013: "-", 0xA0: " ", 0xFEFF: None})
+    for unit, mark in UNIT_MARKS.items():
+        text = re.sub(rf"(?<=[(\[])(?:{mark})(?=[)\]])", unit, text)
+        text = re.sub(rf"(?<=\d) (?=(?:{mark})(?![^\s,;|&]))", "", text)  # else a mark would open a quoted cell
+    lines = text.splitlines()
     if any(len(line) > 10_000 for line in lines):
         raise ValueError("a line has over 10000 characters, so this is not a table of positions")
     # Of equally good separators the first wins: a comma may be a decimal mark, and a space part of a name.
     tables = [_split(lines, separator) for separator in ";\t|&, "]
-    return max(tables, key=lambda rows: sum(row.is_data and not _runs_together(row) for row in rows))
+    return max(tables, key=lambda rows: sum(row.is_data and not _has_joined_numbers(row) for row in rows))
 
 
 def _split(lines: list[str], separator: str) -> list[Row]:
@@ -103,12 +109,20 @@ def _cells(text: str, separator: str) -> list[str]:
     text = _KEYED.sub(lambda keyed: separator.join(f'"{value}"' for value in keyed.groups() if value), text)
     text = _NAME.sub(lambda name: f'"{name[1]}"{separator}', text)
     if separator == " ":
-        cells = _WORD.findall(text)
+        cells = [re.sub(r'^"(.*)"$', r"\1", word) for word in _WORD.findall(text)]
     else:
         cells = next(csv.reader([text], delimiter=separator, skipinitialspace=True))
-    return [cell.strip().strip("\"'").strip() for cell in cells]
+    return [_plain(cell.strip()) for cell in cells]
 
 
-def _runs_together(row: Row) -> bool:
+def _plain(cell: str) -> str:
+    """A cell without enclosing quotes, and with the name of a unit in place of its mark."""
+    cell = re.sub(r"""^(["'])\s*(?=[^"'])(.*?)\s*\1?$""", r"\2", cell)
+    for unit, mark in UNIT_MARKS.items():
+        cell = re.sub(rf"(?<=[\d.])(?:{mark})$", f" {unit}", cell)
+    return cell
+
+
+def _has_joined_numbers(row: Row) -> bool:
     """Whether a cell holds two numbers, as in `0,1 0,2` split at the commas."""
     return any(len(words := cell.split()) > 1 and all(map(NUMBER.fullmatch, words)) for cell in row.cells)

@@ -65,6 +65,14 @@ FORMS = [
     json.dumps(POSITIONS, indent=2),
     "Left 5,0.1,0\nRight 5,-0.05,0.02\nLeft 6,0,-0.1\n",
     "2024\n1L,0.1,0\n2nd,-0.05,0.02\n270°,0,-0.1\n",
+    "channel,x,y\n2,0.1,0\n5,-0.05,0.02\n9,0,-0.1\n",
+    "5,0.1,0,0\n6,-0.05,0.02,0\n7,0,-0.1,0\n",
+    ",mic,x,y,channel\n2,M3,0.1,0,1\n0,M1,-0.05,0.02,2\n1,M2,0,-0.1,3\n",
+    "azimuth,x,y,channel gain\n0,0.1,0,3\n270,-0.05,0.02,1\n160,0,-0.1,2\n",
+    "'x','y'\n'0.1','0'\n'-0.05','0.02'\n'0','-0.1'\n",
+    "x,y\n0.1,0\n'-0.05,0.02\n0,'-0.1\n",
+    "x',y'\n0.1,0\n-0.05,0.02\n0,-0.1\n",
+    '"Mic 1" "0.1" "0"\n"Mic 2" "-0.05" "0.02"\n"Mic 3" "0" "-0.1"\n',
     str(np.array(POSITIONS)),
     repr(np.array(POSITIONS)),
     *(
@@ -123,7 +131,7 @@ def test_any_table_comes_back(path, centimetres, marks, header, index):
         ("x,y\n0,0\n12,0\n", "lines 2 and 3: .* 12 m apart; are these millimetres"),
         ("x (m),y (m)\n0,0\n100,0\n", "100 m apart"),
         ("x (mm),y (mm)\n0,0\n0.1,0\n", "0.1 mm apart; is the unit right"),
-        ("0.1,0\n0,0\n\n0.10,0\n", "lines 1 and 4: two microphones are at the same place"),
+        ("0.1,0\n0,0\n\n0.10,0\n", "lines 1 and 4: two microphones are at the same position"),
         ("1,0.1,0\n2,0,0.1\n", "line 1: .* begins with x or with a row number"),
         ("0,1,0,2,0,3\n0,2,0,1,0,3\n", "line 1: .* has 6 numbers"),
         ("1,0.1\n2,0.2\n", "line 1: .* begins with x or with a row number"),
@@ -143,6 +151,19 @@ def test_any_table_comes_back(path, centimetres, marks, header, index):
         ("0,1;0\n0.2;0\n", "line 2: .* mixes decimal commas and points"),
         ("0,5 cm\n0.1,0\n", "line 2: some numbers have a unit"),
         ("mic,x,y\n2,0,0\n1,0.1,0\n", "line 3: microphone 1 follows 2"),
+        ("channel,x,y\n3,0,0.05\n2,0.05,0\n4,-0.05,0\n", "line 3: microphone 2 follows 3"),
+        ("mic,x,y\n1,0,0.05\n7,0.05,0\n4,-0.05,0\n", "line 4: microphone 4 follows 7"),
+        ("x,y,Audio channel\n0,0,2\n0.1,0,1\n", "line 3: microphone 1 follows 2"),
+        ("mic,ch,x,y\n1,8,0,0\n2,3,0.1,0\n", "line 3: microphone 3 follows 8"),
+        ("x,y,name\n0,0,M2\n0.1,0,M1\n", "line 3: microphone 1 follows 2"),
+        ("Mic 4: 0, 0\nMic 1: 0.1, 0\n", "line 2: microphone 1 follows 4"),
+        ("0 0 ch10\n0.1 0 ch09\n", "line 2: microphone 9 follows 10"),
+        ("2) 0, 0\n1) 0.1, 0\n", "line 2: microphone 1 follows 2"),
+        ("6,0,0,0\n5,0.1,0,0\n", "line 2: microphone 5 follows 6"),
+        ("3,0,0.05\n2,0.05,0\n", "line 1: .* begins with x or with a row number"),
+        ('x,y\n0.75",0\n-0.75,0\n', "line 3: some numbers have a unit"),
+        ('x,y,unit\n0.75,0,""""\n-0.75,0,""""\n', "line 2: .* a mark that could be a unit"),
+        ("x,y\n1'6\",0\n0,0\n", "line 2: .* not a position"),
         ("a,0,0.1\nb,0.1,0\nTotal,0.1,0.1\n", "line 3: 'Total' is not a microphone"),
         ("radius,azimuth\n0.1,0\n0.1,1.57\n", "line 1: these are polar"),
         ("0,1\n0.05,0\n0,0.05\n", "line 1: .* a microphone or the numbers of the columns"),
@@ -169,6 +190,25 @@ def test_what_is_ambiguous_or_implausible_is_named(path, text, message):
     path.write_text(text, "utf-8")
     with pytest.raises(ValueError, match=f"array.csv: .*{message}"):
         read_array(path, channels=2)
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        "x,y\n0.75{0},0{0}\n-0.75{0},0{0}\n",
+        "0.75{0} 0\n-0.75{0} 0\n",
+        "0.75 {0} 0 {0}\n-0.75 {0} 0 {0}\n",
+        "0,75{0};0\n-0,75{0};0\n",
+        '"0.75{1}","0{1}"\n"-0.75{1}","0{1}"\n',
+        '"0.75{1}" 0\n"-0.75{1}" 0\n',
+        "# x ({0}) y ({0})\n0.75 0\n-0.75 0\n",
+        '"x [{1}]","y [{1}]"\n0.75,0\n-0.75,0\n',
+    ],
+)
+def test_inch_and_foot_marks_are_units(path, template):
+    for mark, metres in {'"': 0.0254, "''": 0.0254, "″": 0.0254, "”": 0.0254, "'": 0.3048, "′": 0.3048}.items():
+        path.write_text(template.format(mark, mark.replace('"', '""')), "utf-8")
+        np.testing.assert_allclose(read_array(path), [[0.75 * metres, 0, 0], [-0.75 * metres, 0, 0]], err_msg=mark)
 
 
 def test_a_wide_array_is_accepted_once_its_unit_is_stated(path):
