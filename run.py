@@ -5,11 +5,12 @@
     python run.py test [OPTIONS]     pytest
     python run.py setup              only the set-up, with the tools for testing
 
-Needs Python 3.11 to 3.14 (to 3.13 on an Intel Mac) and nothing else.
+Needs Python 3.11 to 3.14 (to 3.13 on an Intel Mac) and nothing else. The README lists the supported systems.
 """
 
 import hashlib
 import os
+import platform
 import subprocess
 import sys
 from pathlib import Path
@@ -32,7 +33,7 @@ def compiler_flags() -> dict[str, str]:
 
 
 def set_up(extras: str) -> None:
-    """Install what is missing. A note in .venv says what is there, so that the next start is immediate."""
+    """Install what is missing. A file in .venv records what is installed, so that the next start is immediate."""
     recipe = bytes(ROOT) + (ROOT / "requirements.lock").read_bytes() + (ROOT / "pyproject.toml").read_bytes()
     wanted, note = hashlib.sha256(recipe).hexdigest() + extras, VENV / "installed.txt"
     if note.exists() and note.read_text(encoding="utf-8").startswith(wanted):
@@ -42,7 +43,7 @@ def set_up(extras: str) -> None:
     for command in ([sys.executable, "-m", "venv", str(VENV)], [*install, f".{extras}"]):
         if subprocess.run(command, cwd=ROOT).returncode:
             sys.exit("run.py: the set-up failed; the reason is above")
-    pesq = [*install, ".[pesq]", "--no-cache-dir"]  # pip's cache would not tell the builds apart
+    pesq = [*install, ".[pesq]", "--no-cache-dir"]  # pip's cache ignores the compiler flags
     if subprocess.run(pesq, cwd=ROOT, capture_output=True, env=compiler_flags() | os.environ).returncode:
         print("PESQ could not be built: it needs a C compiler. All else runs, and PESQ is labelled as missing.")
         print(f'To add it later: {PYTHON} -m pip install -e ".[pesq]"', flush=True)
@@ -55,14 +56,16 @@ def main() -> int:
     if task not in TASKS:
         print(__doc__)
         return 0 if task in ("-h", "--help") else 2
-    if sys.version_info < (3, 11):  # noqa: UP036 - this file is what an older Python meets first
-        sys.exit(f"run.py: needs Python 3.11 or later, but this is {sys.version.split()[0]}")
+    # For other versions, some of the pinned packages have no wheels.
+    newest = 13 if (sys.platform, platform.machine()) == ("darwin", "x86_64") else 14
+    if not (3, 11) <= sys.version_info[:2] <= (3, newest):
+        sys.exit(f"run.py: needs Python 3.11 to 3.{newest}, but this is {platform.python_version()}")
     extras, command = TASKS[task]
     set_up(extras)
     with subprocess.Popen([PYTHON, "-m", *command, *options], cwd=ROOT if task == "test" else None) as process:
         try:
             return process.wait()
-        except KeyboardInterrupt:  # the child has had it too, and is cleaning up
+        except KeyboardInterrupt:  # the child process has also received it, and is cleaning up
             return process.wait()
 
 

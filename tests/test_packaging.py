@@ -11,17 +11,20 @@ from pathlib import Path
 import nbformat
 import pytest
 import xarray as xr
+import yaml
 from hatchling.builders.sdist import SdistBuilder
 from hatchling.builders.wheel import WheelBuilder
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
+import revcomp
 from revcomp.compendium import results
-from revcomp.compendium.batch import records
+from revcomp.compendium.batch import records, versions
 from scripts import publish
 from tests.toys import write_notebook
 
 ROOT = Path(__file__).parents[1]
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
 
 
 def test_a_wheel_built_from_the_sdist_carries_all_that_the_notebooks_need(tmp_path):
@@ -40,6 +43,7 @@ def test_a_wheel_built_from_the_sdist_carries_all_that_the_notebooks_need(tmp_pa
     assert {"compendium/display/revcomp.mplstyle", "compendium/display/templates/style.css"} <= names
     assert {"enhancement/offline/learnt.npz", "enhancement/live/learnt.npz"} <= names
     assert not any(name.endswith((".nc", ".png", ".pyc")) for name in names)
+    assert Path(wheel).name.startswith(f"revcomp-{revcomp.__version__}-")
     assert cells and not any(cell.get("outputs") for cell in cells)
 
 
@@ -48,7 +52,6 @@ def required(lines, platform):
 
 
 def test_the_lock_pins_every_dependency_and_names_no_place():
-    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
     lines = [
         line
         for line in (ROOT / "requirements.lock").read_text(encoding="utf-8").splitlines()
@@ -58,9 +61,41 @@ def test_the_lock_pins_every_dependency_and_names_no_place():
     for system, machine in [("linux", "x86_64"), ("darwin", "arm64"), ("darwin", "x86_64"), ("win32", "AMD64")]:
         platform = {"sys_platform": system, "platform_machine": machine}
         locked = {canonicalize_name(pin.name): str(pin.specifier)[2:] for pin in required(lines, platform)}
-        for wanted in required(project["dependencies"] + project["optional-dependencies"]["test"], platform):
+        for wanted in required(PROJECT["dependencies"] + PROJECT["optional-dependencies"]["test"], platform):
             assert locked[canonicalize_name(wanted.name)] in wanted.specifier
         assert locked["numba"].startswith("0.62.") == ((system, machine) == ("darwin", "x86_64"))
+
+
+def test_every_dependency_has_a_lower_bound():
+    extras = [line for lines in PROJECT["optional-dependencies"].values() for line in lines]
+    general = [wanted for wanted in map(Requirement, PROJECT["dependencies"] + extras) if not wanted.marker]
+    assert not [wanted for wanted in general if not {">=", "=="} & {bound.operator for bound in wanted.specifier}]
+
+
+def test_the_conda_environment_has_the_same_bounds():
+    renamed = {"dask-core": "dask", "matplotlib-base": "matplotlib", "pysoundfile": "soundfile"}
+    *lines, _ = yaml.safe_load((ROOT / "environment.yml").read_bytes())["dependencies"]
+    listed = [Requirement(line) for line in lines if not line.startswith(("python=", "pip"))]
+    conda = {canonicalize_name(renamed.get(one.name, one.name)): one.specifier for one in listed}
+    wanted = {one.name: one.specifier for one in map(Requirement, PROJECT["dependencies"]) if not one.marker}
+    from_pip = {"math-core", "nara-wpe", "pystoi"}
+    assert conda == {name: bounds for name, bounds in wanted.items() if name not in from_pip}
+
+
+def test_the_citation_names_this_version():
+    assert yaml.safe_load((ROOT / "CITATION.cff").read_bytes())["version"] == revcomp.__version__
+
+
+def test_a_dataset_records_a_hash_that_follows_the_source(monkeypatch):
+    def recorded():
+        versions.digest_of.cache_clear()
+        return scores().attrs["source_sha256"]
+
+    with monkeypatch.context() as patch:
+        edited_files = versions._files() | {"algorithms/wiener.py": b"edited"}
+        patch.setattr(versions, "_files", lambda: edited_files)
+        edited = recorded()
+    assert edited != recorded() and re.fullmatch("[0-9a-f]{64}", edited)
 
 
 def scores(error=1.0, seconds=1.0):
@@ -94,6 +129,7 @@ def test_publishing_strips_the_machine_and_checking_ignores_timings(finished):
     assert "runs/paper/data" in text and not re.search("/tmp|/usr|duration|injected", text)
     for dataset, agrees in [
         (scores(seconds=2.0), True),
+        (scores().assign_attrs(source_sha256="0" * 64), True),
         (scores(error=1.0001), True),  # as on another processor
         (scores(error=1.001), False),
         (scores(error=float("nan")), False),

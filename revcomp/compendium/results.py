@@ -10,7 +10,7 @@ import xarray as xr
 
 from ..lab.files import atomic_path
 from .batch.records import to_json
-from .batch.versions import versions
+from .batch.versions import package_digest, versions
 
 FORMAT_VERSION = 1
 
@@ -24,8 +24,13 @@ def provenance(notebook: str, parameters: Mapping[str, Any], inputs: Mapping[str
         "seed": parameters["seed"],
         "parameters": to_json(parameters),
         "inputs": to_json(dict(sorted(inputs.items()))),
-        "versions": to_json(versions()),
+        **software(),
     }
+
+
+def software() -> dict[str, str]:
+    """The attributes that identify the running code. The hash also distinguishes edited copies of one version."""
+    return {"versions": to_json(versions()), "source_sha256": package_digest()}
 
 
 def save(dataset: xr.Dataset, path: str | Path) -> None:
@@ -37,7 +42,7 @@ def save(dataset: xr.Dataset, path: str | Path) -> None:
     holders: list[Any] = [dataset, *dataset.variables.values()]
     for holder in holders:
         holder.attrs = {key: _attribute(value) for key, value in holder.attrs.items()}
-    # Each compressed variable carries an index of some kilobytes, which small ones do not earn back.
+    # Each compressed variable carries an index of some kilobytes, which is more than compression saves on a small one.
     encoding = {name: {"zlib": True, "shuffle": True} for name, variable in numeric.items() if variable.nbytes > 4096}
     with atomic_path(path) as temporary:
         dataset.to_netcdf(temporary, engine="h5netcdf", encoding=encoding)

@@ -14,8 +14,8 @@ PACKAGE = Path(__file__).resolve().parents[2]
 SCIENCE = ("algorithms", "enhancement", "lab", "ranking", "__init__.py")
 WIDGETS = "compendium/widgets"
 _DISPLAY = (WIDGETS, "compendium/display/report.py", "compendium/display/pages.py")
-# What systems and editors leave behind (.DS_Store, ._a.py, a.py~, .ipynb_checkpoints/) has no such name.
-_OURS = re.compile(r"[\w/-]+\.(py|txt|csv|json|flac|npy|npz)")
+# This excludes what operating systems and editors leave behind: .DS_Store, ._a.py, a.py~, .ipynb_checkpoints/.
+_PACKAGE_FILE = re.compile(r"[\w/-]+\.(py|txt|csv|json|flac|npy|npz)")
 _LIBRARIES = ("numpy", "scipy", "numba", "xarray", "pyroomacoustics", "nara-wpe", "pesq")
 
 
@@ -29,7 +29,12 @@ def versions() -> dict[str, str | None]:
 def installation() -> dict[str, str | None]:
     """What must be the same on two machines for their results to go into one sweep."""
     libraries = {name: version for name, version in versions().items() if name != "python"}
-    return {**libraries, "revcomp's source": digest_of(*SCIENCE, "data", "compendium", without=_DISPLAY)}
+    return {**libraries, "revcomp's source": package_digest()}
+
+
+def package_digest() -> str:
+    """One hash of the package's code, weights and embedded data, without the parts that only display results."""
+    return digest_of(*SCIENCE, "data", "compendium", without=_DISPLAY)
 
 
 @cache
@@ -68,5 +73,5 @@ def _files() -> dict[str, bytes]:
     return {
         name: file.read_bytes().replace(b"\r\n", b"\n")
         for name, file in paths.items()
-        if _OURS.fullmatch(name) and not name.startswith(("data/results/", "_bundled/"))
+        if _PACKAGE_FILE.fullmatch(name) and not name.startswith(("data/results/", "_bundled/"))
     }
