@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ... import __version__
 from ...lab import resources
+from ...lab.extras import PESQ
 
 PACKAGE = Path(__file__).resolve().parents[2]
 SCIENCE = ("algorithms", "enhancement", "lab", "ranking", "__init__.py")
@@ -23,6 +24,8 @@ _LIBRARIES = ("numpy", "scipy", "numba", "xarray", "pyroomacoustics", "nara-wpe"
 def versions() -> dict[str, str | None]:
     """Versions of Python and of the libraries that compute results; None for one that is not installed."""
     installed = {name: next((d.version for d in metadata.distributions(name=name)), None) for name in _LIBRARIES}
+    if PESQ.missing_reason(download=False):  # else the cache would keep the missing scores after a repair
+        installed["pesq"] = None
     return {"revcomp": __version__, "python": platform.python_version(), **installed}
 
 

@@ -9,7 +9,6 @@ import xarray as xr
 from ...lab.files import atomic_path
 from .. import results
 from ..batch import records
-from ..batch.versions import versions
 from . import grid as grids
 from .points import Point, Sweep
 
@@ -51,7 +50,7 @@ def run(
             compute(sweep, pending, files, receive, jobs=jobs, scheduler=scheduler)
         outcomes = [errors.get(point.label) or results.load(point.dataset) for point in sweep.points]
         merged = grids.merge(sweep.notebook.name, sweep.grid, outcomes)
-        results.save(merged.assign_attrs(versions=records.to_json(versions())), sweep.folder / "sweep.nc")
+        results.save(merged.assign_attrs(results.software()), sweep.folder / "sweep.nc")
         title, names = _title_and_names(sweep)
         report(sweep.folder, title, dict(zip(names, outcomes, strict=True)))
     return errors

@@ -61,6 +61,20 @@ def fetch_whisper(model: str = WHISPER, *, download: bool = True) -> str:
         raise ValueError(f"{model} {'cannot be' if download else 'has not been'} downloaded") from error
 
 
+def try_dnsmos() -> None:
+    """Raise whatever keeps DNSMOS from running."""
+    dnsmos(_test_tone(), RATE)
+
+
+def try_whisper() -> None:
+    """Raise whatever keeps Whisper from running."""
+    word_error_rate("tone", _test_tone(), RATE)
+
+
+def _test_tone() -> Real:
+    return np.sin(2 * np.pi * 440 * np.arange(RATE) / RATE)
+
+
 @cache
 def _whisper(model: str) -> tuple[Any, Any]:
     from transformers import WhisperForConditionalGeneration, WhisperProcessor, logging

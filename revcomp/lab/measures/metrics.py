@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
-from ..extras import Extra
+from ..extras import PESQ, Extra
 from . import listeners
 from .loss import speech_loss
 from .modulation import srmr, srmr_norm
@@ -15,9 +15,8 @@ from .timbre import colouration
 
 HIGHER, LOWER = 1, -1
 
-PESQ = Extra("pesq", ("pesq",))
-DNSMOS = Extra("dnsmos", ("speechmos", "librosa", "onnxruntime"))
-WHISPER = Extra("whisper", ("torch", "transformers", "jiwer"), listeners.fetch_whisper)
+DNSMOS = Extra("dnsmos", ("speechmos", "librosa", "onnxruntime"), self_test=listeners.try_dnsmos)
+WHISPER = Extra("whisper", ("torch", "transformers", "jiwer"), listeners.fetch_whisper, listeners.try_whisper)
 
 
 @dataclass(frozen=True)

@@ -2,13 +2,13 @@
 
 import warnings
 from collections.abc import Callable
-from importlib.util import find_spec
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ...algorithms.arrays import Real
 from ..audio import resample
+from ..extras import PESQ
 from .segmental import SEGMENT_S, segment_energy, segment_size, voice_activity
 from .signals import Unmeasurable, as_pair, check_rate
 
@@ -28,8 +28,8 @@ class _NoSpeech(Unmeasurable):
 
 
 def pesq_available() -> bool:
-    """Whether the optional `pesq` package is installed."""
-    return find_spec("pesq") is not None
+    """Whether the optional `pesq` package is installed and can be loaded."""
+    return not PESQ.missing_reason(download=False)
 
 
 def pesq_band(rate: int) -> str:
@@ -42,8 +42,8 @@ def pesq(reference: ArrayLike, degraded: ArrayLike, rate: int) -> float:
 
     The two bands' values do not compare. Signals longer than `PESQ_PIECE_S` are scored in pieces.
     """
-    if not pesq_available():
-        raise Unmeasurable("the optional package is not installed; `pip install pesq` needs a C compiler")
+    if reason := PESQ.missing_reason(download=False):
+        raise Unmeasurable(f"{reason}; `pip install pesq` needs a C compiler")
     pair = as_pair(reference, degraded, rate, round(_PESQ_MIN_S * check_rate(rate)))
     own_rate = PESQ_RATES[pesq_band(rate)]
     clean, test = (resample(signal, rate, own_rate) for signal in pair)

@@ -28,6 +28,12 @@ def fetch_networks(*, download: bool = True) -> list[Path]:
     return corpus.fetch("models", download=download)
 
 
+def try_networks() -> None:
+    """Raise whatever keeps the networks from running."""
+    for network in (gtcrn, ul_unas):
+        network(np.ones((1, SIZE)), RATE)
+
+
 def _frame_by_frame(model: str, window: Real, signal: Real, rate: int) -> Real:
     """The network maps a frame and its state to a cleaned frame and its next state."""
     if rate != RATE:

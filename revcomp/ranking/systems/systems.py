@@ -22,7 +22,7 @@ from .interfaces import System
 BASELINE = "unprocessed"
 HIGH_PASS_HZ = 300.0
 LONGEST_DELAY_S = 0.005  # between two microphones: 1.7 m
-ONNX = Extra("onnx", ("onnxruntime",), networks.fetch_networks)
+ONNX = Extra("onnx", ("onnxruntime",), networks.fetch_networks, networks.try_networks)
 
 
 def built_in(**options: Any) -> list[System]:

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from revcomp.lab import measures
 from revcomp.lab.audio import resample
 from revcomp.lab.corpus import embedded_speech
+from revcomp.lab.extras import Extra
 from revcomp.lab.measures import gammatone, perceptual
 from tests.literal import measures as literal
 
@@ -177,10 +178,10 @@ def test_pesq_skips_a_long_pause_but_not_lost_speech(monkeypatch):
 
 
 def test_without_the_extra_only_pesq_is_missing(monkeypatch):
-    monkeypatch.setattr(perceptual, "find_spec", lambda name: None)
+    monkeypatch.setattr(perceptual, "PESQ", Extra("pesq", ("no_such_module",)))
     _, reasons = measures.quality_with_reasons(SPEECH[:16000], noisy(SPEECH[:16000]), RATE)
     assert list(reasons) == ["pesq"]
-    assert "not installed" in reasons["pesq"]
+    assert 'needs the extra "pesq"' in reasons["pesq"]
 
 
 @given(st.integers(0, 99))

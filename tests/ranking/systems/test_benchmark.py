@@ -62,8 +62,9 @@ def test_blind_delay_and_sum_finds_fractional_delays():
 def test_every_baseline_runs_and_colouration_detects_the_control(testset, tmp_path):
     baselines = [baseline for baseline in systems.built_in() if not baseline.extra]
     absent = System("network", systems.unprocessed, extra=Extra("big", ("no_such_module",)))
+    broken = System("other", systems.unprocessed, extra=Extra("old", ("json",), self_test=lambda: {}["key"]))
     metrics = [metric for metric in BUILT_IN if metric.name in ("cd", "colouration", "wer")]
-    results = run(Benchmark(testset, [*baselines, absent], metrics, partial(Cached, folder=tmp_path)))
+    results = run(Benchmark(testset, [*baselines, absent, broken], metrics, partial(Cached, folder=tmp_path)))
     means = analysis.means(results)
     assert means.notna().all(axis=None) and not analysis.faults(results)
     assert means.colouration["enhance + high-pass"] > means.colouration["enhance"] + 2
@@ -72,6 +73,7 @@ def test_every_baseline_runs_and_colouration_detects_the_control(testset, tmp_pa
     assert_allclose(lone.sel(system="ML-BENCH"), lone.sel(system="unprocessed"))
     assert analysis.omissions(results) == [
         'network is left out: needs the extra "big"',
+        "other is left out: the extra \"old\" is installed but cannot be loaded (KeyError: 'key')",
         "wer is left out: this set has no transcripts",
     ]
 

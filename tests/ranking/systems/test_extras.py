@@ -5,8 +5,9 @@ import pytest
 
 from revcomp.lab import corpus, measures
 from revcomp.lab.measures import listeners
+from revcomp.lab.measures.metrics import DNSMOS
 from revcomp.lab.noise import pink_noise
-from revcomp.ranking.systems import material, networks
+from revcomp.ranking.systems import material, networks, systems
 
 SPEECH = corpus.embedded_speech()[1].signal[:48001]
 NOISY = SPEECH + 0.5 * SPEECH.std() * pink_noise((1, len(SPEECH)), 16000, np.random.default_rng(0))
@@ -32,3 +33,8 @@ def test_whisper_gets_most_of_clean_speech_right_and_other_words_wrong(data_dir)
     assert listeners.word_error_rate("purple elephants", sentence.signal, 16000, model) == 100
     with pytest.raises(measures.Unmeasurable, match="at most 30 s"):
         listeners.word_error_rate("long", np.tile(sentence.signal, 10), 16000, model)
+
+
+def test_the_installed_extras_pass_their_self_tests(data_dir):
+    pytest.importorskip("speechmos")
+    assert [extra.missing_reason(download=False) for extra in (systems.ONNX, DNSMOS)] == ["", ""]
