@@ -59,7 +59,9 @@ def make_copy(file: Path) -> bool:
     from ..compendium import published
     from ..lab.files import atomic_path
 
-    source = next(path for path in published.paths() if published.declaration(path.stem).interactive)
+    source = next((path for path in published.paths() if published.declaration(path.stem).interactive), None)
+    if source is None:
+        raise ValueError("the interactive notebook is missing; install revcomp again")
     if file.suffix != ".ipynb" or file.name.startswith("."):
         raise ValueError(f"{file}: the name must end in .ipynb, and not begin with a dot")
     if file.is_file() and file.samefile(source):
