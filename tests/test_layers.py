@@ -104,7 +104,6 @@ def test_the_package_knows_no_notebook_by_name():
     assert not [path for path in modules("") if re.search(rf"""["']({names})""", path.read_text("utf-8"))]
 
 
-@pytest.mark.xfail(reason="the estimators' kernels have not moved yet")
 def test_only_the_fast_folder_has_kernels():
     for path in set(modules("algorithms")) - set(modules("algorithms/_fast")):
         functions = (node for node in nodes(path) if isinstance(node, ast.FunctionDef))

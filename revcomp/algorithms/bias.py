@@ -4,11 +4,12 @@ import numpy as np
 import scipy
 from numpy.typing import ArrayLike
 
-from ._fast.averages import mean_power
-from .arrays import Real
-from .basis import diagonal
-from .checks import as_psd, forgetting_factor, number, usable
+from ._fast.averages import total_power
+from .arrays import Complex, Real
+from .checks import as_psd, as_spectrum, forgetting_factor, number
+from .faults import joined, stretches
 from .model import Model
+from .notation import tr
 
 PAPER_A, PAPER_B = 2.735, 0.0928
 DDR_LIMIT_DB = 20.0  # the paper fits Eq. (59) within this range; holding the curve level outside it is ours
@@ -26,17 +27,26 @@ def estimated_ddr_db(
 
     It is -inf where no power is left for the direct sound, +inf where some is and `psd` is 0, and never NaN.
     """
-    spectrum, model, _ = usable(spectrum, model)
-    diffuse = as_psd(psd, spectrum) * diagonal(model.coherence).sum(axis=1, keepdims=True)
-    direct = mean_power(spectrum, np.ones(model.steering.shape), forgetting_factor(model, beta, time_constant_s))
-    direct -= diffuse + diagonal(model.noise).sum(axis=1, keepdims=True)
+    spectrum = as_spectrum(spectrum, model)
+    phi_d, beta = as_psd(psd, spectrum), forgetting_factor(model, beta, time_constant_s)
+    return joined(
+        [
+            _ddr_db(part.of(spectrum), phi_d[:, part.frames], part.select(model), beta)
+            for part in stretches(spectrum, model)
+        ]
+    )
+
+
+def _ddr_db(spectrum: Complex, phi_d: Real, model: Model, beta: float) -> Real:
+    diffuse = phi_d * tr(model.coherence)[:, None]
+    direct = total_power(spectrum, beta) - diffuse - tr(model.noise)[:, None]  # below (59); the first term is tr Φ̂y
     with np.errstate(divide="ignore", over="ignore"):
         return 10 * np.log10(np.divide(direct, diffuse, out=np.zeros_like(direct), where=direct > 0))
 
 
 def bias_db(ddr_db: ArrayLike, a: float = PAPER_A, b: float = PAPER_B) -> Real:
     """The expected error in dB at an estimated DDR, Eq. (59)."""
-    return a * np.exp(b * np.clip(np.asarray(ddr_db, np.float64), -DDR_LIMIT_DB, DDR_LIMIT_DB))
+    return a * np.exp(b * np.clip(np.asarray(ddr_db, np.float64), -DDR_LIMIT_DB, DDR_LIMIT_DB))  # (59)
 
 
 def compensate_bias(
@@ -49,14 +59,71 @@ def compensate_bias(
     beta: float | None = None,
     time_constant_s: float | None = None,
 ) -> Real:
-    """Lower an estimate `psd` (freq, frame) of `spectrum` (mic, freq, frame) by its expected error, Eq. (60)."""
+    """Lower an estimate of φd by the error that is expected at its direct-to-diffuse ratio (DDR).
+
+        φd ← 10^(-c / 10) φd,   c = a exp(b DDR),   DDR = 10 log10((φy - φd - φv) / φd)
+
+    Parameters
+    ----------
+    spectrum : (mic, freq, frame)
+    psd : (freq, frame)
+        The estimate of φd.
+    model : Model
+    a, b : float
+        The curve of Eq. (59). The defaults are the paper's fit; `fit_bias` makes another.
+    beta, time_constant_s : float, optional
+        The smoothing of φy, as in the estimators.
+
+    Returns
+    -------
+    psd : (freq, frame)
+
+    References
+    ----------
+    Braun et al. (2018), Eqs. (59) and (60), doi:10.1109/TASLP.2018.2804172.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import revcomp
+    >>> from revcomp.lab.scenes import stationary_scene
+    >>> rng = np.random.default_rng(0)
+    >>> scene = stationary_scene(revcomp.circular_array(4), ddr_db=0, rsnr_db=20, duration_s=1, rng=rng)
+    >>> psd = revcomp.estimate("psd_ls", scene.spectrum, scene.model)
+    >>> bool((revcomp.compensate_bias(scene.spectrum, psd, scene.model) <= psd).all())
+    True
+    """
     a, b = number("a", a, 0), number("b", b, -10, 10)
     ddr_db = estimated_ddr_db(spectrum, psd, model, beta=beta, time_constant_s=time_constant_s)
-    return np.asarray(psd) * np.exp(-np.log(10) / 10 * bias_db(ddr_db, a, b))
+    return np.asarray(psd) * np.exp(-np.log(10) / 10 * bias_db(ddr_db, a, b))  # (60)
 
 
 def fit_bias(ddr_db: ArrayLike, error_db: ArrayLike) -> tuple[float, float]:
-    """Fit (a, b) of Eq. (59) by least squares to the pairs whose error is finite and whose DDR is within ±20 dB."""
+    """Fit the curve of Eq. (59), error = a exp(b DDR), by least squares.
+
+    Parameters
+    ----------
+    ddr_db, error_db : arrays of one shape
+        Estimated DDRs, as from `revcomp.algorithms.bias.estimated_ddr_db`, and the log errors (65) at them. Only
+        pairs with a finite error and a DDR within ±20 dB count.
+
+    Returns
+    -------
+    a, b : float
+        For `compensate_bias`.
+
+    References
+    ----------
+    Braun et al. (2018), Sec. VII and Fig. 1, doi:10.1109/TASLP.2018.2804172.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import revcomp
+    >>> ddr_db = np.arange(-20, 21)
+    >>> np.round(revcomp.fit_bias(ddr_db, 2 * np.exp(0.1 * ddr_db)), 3).tolist()
+    [2.0, 0.1]
+    """
     ddr, error = np.asarray(ddr_db, np.float64), np.asarray(error_db, np.float64)
     if ddr.shape != error.shape:
         raise ValueError(f"ddr_db and error_db must have the same shape, got {ddr.shape} and {error.shape}")

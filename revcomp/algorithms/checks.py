@@ -1,17 +1,20 @@
 """The checks that spectra, PSDs and options pass on their way into the estimators and the Wiener filter."""
 
 import difflib
+import warnings
 from collections.abc import Iterable
 from numbers import Integral
 from numbers import Real as Number
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .arrays import Complex, Real
-from .faults import working_mics
 from .model import Model
 from .transform import BRAUN_STFT
+
+Backend = Literal["numba", "numpy"]
 
 BETA = 0.73  # Braun et al. (2018), Sec. VIII-A, at their hop of 16 ms
 
@@ -23,10 +26,15 @@ def read_only(array: NDArray) -> NDArray:
     return view
 
 
-def as_spectrum(spectrum: ArrayLike, model: Model, name: str = "spectrum") -> tuple[Complex, Real]:
-    """Return a read-only (mic, freq, frame) spectrum that fits the model, and the energy (mic,) of its channels."""
+def require_model(model: object) -> None:
+    """Refuse anything but a `Model`."""
     if not isinstance(model, Model):
         raise ValueError(f"model must be a revcomp.Model, got {type(model).__name__}")
+
+
+def as_spectrum(spectrum: ArrayLike, model: Model, name: str = "spectrum") -> Complex:
+    """Return a read-only (mic, freq, frame) spectrum that fits the model."""
+    require_model(model)
     values = np.asarray(spectrum)
     if values.dtype.kind not in "cfiu":
         raise ValueError(f"{name} must hold numbers, got {values.dtype}")
@@ -41,26 +49,22 @@ def as_spectrum(spectrum: ArrayLike, model: Model, name: str = "spectrum") -> tu
     if mics > 1 and values.dtype.kind != "c" and 0 <= values.min() < values.max():
         raise ValueError(f"{name} holds magnitudes or powers, without the phases: pass the complex output of stft")
     values = np.ascontiguousarray(values, np.complex128)
-    energy = np.array([np.vdot(channel, channel).real for channel in values], np.float64)
-    if not energy.max() < 1e120:
+    if not np.vdot(values, values).real < 1e120:
         mic, k, n = np.unravel_index(np.abs(values).argmax(), values.shape)
         raise ValueError(
             f"{name} must be finite and below 1e50, and holds {values[mic, k, n]} in channel {mic}, bin {k}, frame {n}"
         )
-    return read_only(values), energy
+    return read_only(values)
 
 
-def usable(spectrum: ArrayLike, model: Model) -> tuple[Complex, Model, list[int]]:
-    """The checked spectrum and its model without dead and duplicated microphones, and the indices that remain.
-
-    Such channels contradict the model: left in, they pull a likelihood to φd = 0 and let direct sound past a
-    blocking matrix.
-    """
-    values, energy = as_spectrum(spectrum, model)
-    mics = working_mics(values, energy, model)
-    if len(mics) == len(values):
-        return values, model, mics
-    return read_only(values[mics]), model.select(mics), mics
+def warn_if_few_frames(function: str, spectrum: Complex, stacklevel: int) -> None:
+    """A call with a frame or two is most likely one of many, each of which starts its averages from zero."""
+    if spectrum.shape[2] <= 2:
+        warnings.warn(
+            f"{function} keeps no state between calls, so its averages start from zero in each, and so few frames "
+            f"({spectrum.shape[2]}) give a wrong result; to process frame by frame, use revcomp.OnlineMwf",
+            stacklevel=stacklevel + 1,
+        )
 
 
 def as_psd(psd: ArrayLike, spectrum: Complex, name: str = "psd", *, floor: bool = False) -> Real:
@@ -103,6 +107,18 @@ def flag(name: str, value: object) -> bool:
     if not isinstance(value, bool | np.bool_):
         raise ValueError(f"{name} must be True or False, got {value!r}")
     return bool(value)
+
+
+def one_of(name: str, value: object, *known: str) -> str:
+    """Return an option that is one of a few words."""
+    if not isinstance(value, str) or value not in known:
+        raise ValueError(f"{name} must be {' or '.join(map(repr, known))}, got {value!r}")
+    return value
+
+
+def is_compiled(backend: object) -> bool:
+    """Whether the option `backend` asks for the compiled twins."""
+    return one_of("backend", backend, "numba", "numpy") == "numba"
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:

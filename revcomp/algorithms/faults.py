@@ -1,26 +1,79 @@
-"""Finding the channels that are dead or copies of another, exactly or as real equipment makes them."""
+"""Finding the channels that are dead or copies of another, exactly or as real equipment makes them. This is ours.
+
+Such channels contradict the model: left in, they pull a likelihood to φd = 0 and let direct sound past a blocking
+matrix. So the estimators and the filter run on the others, and start anew whenever that set changes.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ._fast.faults import Evidence, working
 from .arrays import Complex, Real
-from .field import psd_matrix
+from .checks import beta_from_time_constant, read_only
+from .constants import DEAD, FAINT, TINY
 from .model import Model
+from .notation import diag
 
-DEAD = 1e-14  # a channel with less than this share of the strongest one's energy carries nothing
-FAINT = 1e-3  # a channel with less than this share of the power that it should have holds only its own hiss
-COPY = 1e-3  # share of a channel's power that its original leaves unexplained
 PROBED_BINS = 16
+MEMORIES_S = (0.25, 5.0)  # time constants of the recent and the long-term levels
+
+
+class Stretch(NamedTuple):
+    """Consecutive frames in which the same microphones work."""
+
+    frames: slice
+    mics: tuple[int, ...]
+
+    def of(self, spectrum: Complex) -> Complex:
+        """That part of a checked spectrum (mic, freq, frame)."""
+        part = spectrum[:, :, self.frames]
+        return read_only(np.ascontiguousarray(part if len(self.mics) == len(part) else part[list(self.mics)]))
+
+    def select(self, model: Model) -> Model:
+        """The model of those microphones."""
+        return model if len(self.mics) == model.n_mics else model.select(self.mics)
+
+
+def stretches(spectrum: Complex, model: Model, evidence: Evidence | None = None) -> list[Stretch]:
+    """Split a checked spectrum (mic, freq, frame) where a microphone fails or recovers. No later frame is used.
+
+    A channel is dead if it is silent, or far fainter than the others and the model imply. The decision rests on a
+    few bins, crowded towards the low end where speech is, but clear of an offset at 0 Hz. `evidence` is that of
+    earlier frames, and is updated.
+    """
+    last = spectrum.shape[1] - 1
+    bins = np.unique(np.geomspace(max(last / 64, 1), max(0.9 * last, 1), PROBED_BINS).astype(int).clip(max=last))
+    # A channel is not faint if either its steering or its diagonal of Γ allows for that.
+    direct, late = (np.abs(model.steering[bins]) ** 2).sum(axis=0), diag(model.coherence[bins]).sum(axis=0)
+    gains = np.maximum(np.minimum(direct / max(direct.max(), TINY), late / max(late.max(), TINY)), DEAD)
+    betas = np.array([beta_from_time_constant(seconds, model.stft.hop_s) for seconds in MEMORIES_S])
+    works = working(spectrum, bins, diag(model.noise[bins]), gains, betas, evidence or Evidence.none(model.n_mics))
+    starts = [0, *(np.flatnonzero((works[1:] != works[:-1]).any(axis=1)) + 1).tolist()]
+    return [
+        Stretch(slice(start, stop), tuple(np.flatnonzero(works[start]).tolist()))
+        for start, stop in zip(starts, [*starts[1:], len(works)], strict=True)
+    ]
+
+
+def throughout(spectrum: Complex, model: Model) -> Stretch:
+    """All frames, with the set of microphones that works in most frames with sound: for batch methods."""
+    parts = stretches(spectrum, model)
+    lengths = dict.fromkeys((part.mics for part in parts), 0)
+    for part in parts:
+        lengths[part.mics] += int(spectrum[:, spectrum.shape[1] // 4, part.frames].any(axis=0).sum())
+    return Stretch(slice(0, spectrum.shape[2]), max(lengths, key=lengths.__getitem__))
+
+
+def joined(parts: list[NDArray]) -> NDArray:
+    """The results (..., frame) of consecutive stretches as one array."""
+    return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=-1)
 
 
 def faint(power: Real) -> NDArray[np.bool_]:
-    """(mic,) which of the powers (mic,) lie far under the typical one."""
-    return power < FAINT * _typical(power)
-
-
-def _typical(values: Real) -> float:
-    """The median, or the larger of the middle two."""
-    return float(np.sort(values)[len(values) // 2])
+    """(mic,) which of the powers (mic,) lie far under their median, or under the larger of the middle two."""
+    return power < FAINT * np.sort(power)[len(power) // 2]
 
 
 def distinct_mics(spectrum: Complex | Real, energy: Real) -> list[int]:
@@ -31,36 +84,3 @@ def distinct_mics(spectrum: Complex | Real, energy: Real) -> list[int]:
         if not any(np.array_equal(spectrum[other], spectrum[mic]) for other in twins):
             kept.append(int(mic))
     return kept or list(range(len(spectrum)))
-
-
-def working_mics(spectrum: Complex, energy: Real, model: Model) -> list[int]:
-    """`distinct_mics` of (mic, freq, frame), less those far fainter than the model says, and less scaled copies.
-
-    It judges by a few bins, crowded towards the low end where speech is, but clear of an offset at 0 Hz.
-    """
-    mics, last = distinct_mics(spectrum, energy), spectrum.shape[1] - 1
-    bins = np.unique(np.geomspace(max(last / 64, 1), max(0.9 * last, 1), PROBED_BINS).astype(int).clip(max=last))
-    observed = psd_matrix(spectrum[:, bins][mics]).real
-    power, noise, late = (
-        np.einsum("kmm->km", matrix).real for matrix in (observed, model.noise[bins], model.coherence[bins])
-    )
-    noise = noise[:, mics]
-    # A channel is not faint if either its steering or its diagonal of Γ allows for that.
-    gains = [part[:, mics].sum(axis=0) for part in (np.abs(model.steering[bins]) ** 2, late)]
-    gain = np.maximum(np.minimum(*(part / max(part.max(), 1e-300) for part in gains)), DEAD)
-    sound = (power - noise).sum(axis=0)
-    alive = power.sum(axis=0) >= FAINT * np.minimum(_typical(sound), gain * _typical(sound / gain))
-
-    weights = 1 / np.maximum(power.sum(axis=1), 1e-300)  # so that the coherent low bins do not decide alone
-    weights[power.sum(axis=1) == 0] = 0
-    gram, noise = np.tensordot(weights, observed, 1), weights @ noise
-    own = gram.diagonal()
-    scale = gram / np.maximum(own, 1e-300)  # of the column's channel, to best match the row's
-    left = own[:, None] - scale * gram
-    # Microphones that face a strong source alike differ by some of their noise; a copy shares all of it.
-    copies = left < np.clip(0.01 * (noise[:, None] + scale**2 * noise), DEAD * own[:, None], COPY * own[:, None])
-    kept: list[int] = []
-    for index in np.flatnonzero(alive):
-        if not copies[index, kept].any():
-            kept.append(int(index))
-    return [mics[index] for index in kept]

@@ -18,7 +18,28 @@ def as_positions(positions: ArrayLike) -> Real:
 
 
 def circular_array(n_mics: int = 8, radius_m: float = 0.1) -> Real:
-    """(mic, 3) positions on a horizontal circle, anticlockwise from the x axis. The default is the paper's array."""
+    """Microphone positions on a horizontal circle, anticlockwise from the x axis. The default is the paper's array.
+
+    Parameters
+    ----------
+    n_mics : int
+    radius_m : float
+
+    Returns
+    -------
+    positions : (mic, 3)
+        x, y and z in metres.
+
+    References
+    ----------
+    Braun et al. (2018), Sec. VIII-A, doi:10.1109/TASLP.2018.2804172.
+
+    Examples
+    --------
+    >>> import revcomp
+    >>> revcomp.circular_array(4, radius_m=0.05)[1].round(3).tolist()
+    [0.0, 0.05, 0.0]
+    """
     if n_mics < 1 or not radius_m > 0:
         raise ValueError(f"n_mics and radius_m must be positive, got {n_mics} and {radius_m}")
     if n_mics > MAX_MICS:
@@ -41,12 +62,60 @@ def delay_steering(delays_s: Real, freqs: Real) -> Complex:
 
 
 def plane_wave(positions: ArrayLike, freqs: Real, azimuth_deg: float, elevation_deg: float = 0.0) -> Complex:
-    """(freq, mic) steering vector of a far source, relative to microphone 0."""
+    """The steering vector a(k) of a far source, relative to microphone 0.
+
+    Parameters
+    ----------
+    positions : (mic, 3)
+        In metres.
+    freqs : (freq,)
+        In hertz, such as `Stft().freqs`.
+    azimuth_deg, elevation_deg : float
+        The direction of the source: anticlockwise from the x axis, and upwards from the horizontal plane.
+
+    Returns
+    -------
+    steering : (freq, mic)
+
+    References
+    ----------
+    Braun et al. (2018), Eq. (1) and Sec. VIII-A, doi:10.1109/TASLP.2018.2804172.
+
+    Examples
+    --------
+    >>> import revcomp
+    >>> revcomp.plane_wave(revcomp.circular_array(), revcomp.Stft().freqs, azimuth_deg=45).shape
+    (513, 8)
+    """
     return delay_steering(arrival_delays(positions, azimuth_deg, elevation_deg), freqs)
 
 
 def diffuse_coherence(positions: ArrayLike, freqs: Real) -> Real:
-    """(freq, mic, mic) coherence of a spherically diffuse field, Eq. (4), for positions (mic, 3) in metres."""
+    """The spatial coherence Γ(k) of a spherically diffuse field: sin(x) / x, with x = 2π f distance / c.
+
+    Parameters
+    ----------
+    positions : (mic, 3)
+        In metres.
+    freqs : (freq,)
+        In hertz, such as `Stft().freqs`.
+
+    Returns
+    -------
+    coherence : (freq, mic, mic)
+        Real and symmetric, with a unit diagonal; of rank one at 0 Hz.
+
+    References
+    ----------
+    Braun et al. (2018), Eq. (4), doi:10.1109/TASLP.2018.2804172.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import revcomp
+    >>> revcomp.diffuse_coherence(revcomp.circular_array(2), np.array([0.0, 500.0]))[:, 0, 1].round(2).tolist()
+    [1.0, 0.53]
+    """
     points = as_positions(positions)
     what = f"the coherence of {len(points)} microphones at {np.size(freqs)} frequencies"
     require_fit(what, 8 * len(points) ** 2 * np.size(freqs), MAX_MATRICES_GB)
@@ -64,7 +133,28 @@ def decay_per_hop(t60: ArrayLike, hop_s: float) -> Real:
 
 
 def psd_matrix(spectrum: Complex) -> Complex:
-    """(freq, mic, mic) mean of y yᴴ over the frames of a spectrum (mic, freq, frame)."""
+    """The mean of y yᴴ over all frames. Of a speech pause, it is the noise PSD matrix Φv.
+
+    Parameters
+    ----------
+    spectrum : (mic, freq, frame)
+
+    Returns
+    -------
+    matrix : (freq, mic, mic)
+
+    References
+    ----------
+    Braun et al. (2018), Eq. (2), doi:10.1109/TASLP.2018.2804172.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import revcomp
+    >>> pause = np.random.default_rng(0).standard_normal((4, 8000))
+    >>> revcomp.psd_matrix(revcomp.stft(pause)).shape
+    (513, 4, 4)
+    """
     if np.ndim(spectrum) != 3 or not np.size(spectrum):
         raise ValueError(f"spectrum must have the layout (mic, freq, frame), got shape {np.shape(spectrum)}")
     mics, bins, _ = np.shape(spectrum)

@@ -15,8 +15,10 @@ from numpy.fft import irfft, rfft, rfftfreq
 from numpy.typing import ArrayLike
 from scipy.fft import next_fast_len
 
-from ._fast.jit import kernel
+from ._fast import ml_bench as compiled
 from .arrays import MAX_MICS, Complex, Real, as_signal
+from .checks import Backend, is_compiled
+from .constants import TINY
 from .framing import FrameByFrame
 
 HOP_S = 0.032  # R = 512 at 16 kHz. Constants that count in frames therefore hold at every rate.
@@ -25,12 +27,11 @@ ANCHOR_STEP = 0.03  # share of the phase error that the anchor removes in each f
 ANCHOR_DECAY_S = 0.0125  # the anchor's weight on a tap falls by 1/e in this time
 LEVEL_MEMORY = 0.997  # a frame; about 10 s
 DEAD_POWER = 0.01  # a reference with less than this share of the mean power counts as dead
-_TINY = 1e-300
 
 
 @dataclass(frozen=True)
 class Choices:
-    """What the paper leaves open. The defaults are our reading; notebook 06 measures each alternative.
+    """What the paper leaves open. The defaults are our interpretation; notebook 06 measures each alternative.
 
     Attributes
     ----------
@@ -77,19 +78,41 @@ class Choices:
             raise ValueError(f"noise_smoothing must be at least 0 and below 1, got {self.noise_smoothing}")
 
 
-_OUR_READING = Choices()
+_OUR_CHOICES = Choices()
 
 
 class MlBench(FrameByFrame):
-    """Online ML-BENCH. Give `process` blocks of any size, then call `flush`; see `ml_bench` for the parameters.
+    """Online ML-BENCH. Give `process` blocks (mic, sample) of any size, then call `flush`.
 
     The returned pieces, joined, equal `ml_bench` of the whole signal.
 
+    Parameters
+    ----------
+    n_mics : int
+        Two or more.
+    rate, reference, transition, filter_s, choices, backend
+        As in `ml_bench`.
+
     Attributes
     ----------
-    latency : the output never trails the input by more than this many samples (61 ms by default)
-    channels : (mic, freq), posterior mean of the channels, at `freqs`
-    variance : (mic, freq), their posterior variance; both are updated in place, so copy what you keep
+    latency : int
+        The output never trails the input by more than this many samples (61 ms by default).
+    channels, variance : (mic, freq)
+        Posterior mean and variance of the channels, at `freqs`. Both are updated in place, so copy what you keep.
+
+    References
+    ----------
+    Schmid, Malik and Enzner (2012), ICASSP, Fig. 1.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import revcomp
+    >>> signal = np.random.default_rng(0).standard_normal((4, 8000))
+    >>> stream = revcomp.MlBench(4, 16000)
+    >>> pieces = [stream.process(block) for block in np.split(signal, 50, axis=1)]
+    >>> np.allclose(np.concatenate([*pieces, stream.flush()]), revcomp.ml_bench(signal, 16000))
+    True
     """
 
     def __init__(
@@ -100,7 +123,8 @@ class MlBench(FrameByFrame):
         reference: int = 0,
         transition: float = 0.9997,
         filter_s: float = 0.032,
-        choices: Choices = _OUR_READING,
+        choices: Choices = _OUR_CHOICES,
+        backend: Backend = "numba",
     ) -> None:
         if not 2 <= n_mics <= MAX_MICS:
             raise ValueError(f"ml_bench needs at least 2 microphones (and at most {MAX_MICS}), got {n_mics}")
@@ -113,6 +137,8 @@ class MlBench(FrameByFrame):
         if not (shortest := choices.lead_s + 0.001) <= filter_s <= MAX_FILTER_S:
             raise ValueError(f"filter_s must be from {shortest:g} to {MAX_FILTER_S:g} s, got {filter_s}")
         self.reference, self.transition, self.choices = reference, transition, choices
+        self._compiled = is_compiled(backend)
+        self._denominator = compiled.denominator if self._compiled else denominator
         hop = next_fast_len(round(HOP_S * rate), real=True)
         size = next_fast_len(hop + round(filter_s * rate), real=True)
         self.taps, self.lead = size - hop, round(choices.lead_s * rate)
@@ -165,7 +191,7 @@ class MlBench(FrameByFrame):
         """Multichannel equalisation, (33) and (34): from (mic, freq) spectra to the (freq,) one of the speech."""
         speech = np.einsum("mk,mk->k", matched, spectra)
         if self.choices.normalisation == "none":
-            speech /= _denominator(self.channels, self.variance)
+            speech /= self._denominator(self.channels, self.variance)
         return speech
 
     def _e_step(self, frame: Real, speech: Complex) -> None:
@@ -173,7 +199,7 @@ class MlBench(FrameByFrame):
         choices = self.choices
         self.channels *= self.transition  # (21)
         error = self._newest_block(frame - irfft(speech * self.channels, self.size))  # (24)
-        correction = _kalman_correction(
+        correction = (compiled.kalman_correction if self._compiled else kalman_correction)(
             self.channels,
             self.variance,
             self._noise,
@@ -201,8 +227,8 @@ class MlBench(FrameByFrame):
     def _normalise(self) -> None:
         """Fix the magnitude that channels and speech could trade, by scaling the denominator of (34) to one."""
         if self.choices.normalisation != "none":
-            denominator = _denominator(self.channels, self.variance)
-            scale = 1 / (denominator if self.choices.normalisation == "per_bin" else denominator.mean())
+            total = self._denominator(self.channels, self.variance)
+            scale = 1 / (total if self.choices.normalisation == "per_bin" else total.mean())
             self.channels *= np.sqrt(scale)
             self.variance *= scale
 
@@ -234,7 +260,7 @@ class MlBench(FrameByFrame):
         heard = aligned[self._live_reference(aligned)]
         self._input_energy = LEVEL_MEMORY * self._input_energy + heard @ heard
         self._output_energy = LEVEL_MEMORY * self._output_energy + float(output @ output)
-        return output * (np.sqrt(self._input_energy) / np.sqrt(self._output_energy + _TINY))
+        return output * (np.sqrt(self._input_energy) / np.sqrt(self._output_energy + TINY))
 
     def _live_reference(self, samples: Real) -> int:
         """The reference microphone or, if it is dead in these (mic, sample) samples, the loudest one."""
@@ -242,18 +268,12 @@ class MlBench(FrameByFrame):
         return self.reference if energy[self.reference] >= DEAD_POWER * energy.mean() else int(energy.argmax())
 
 
-@kernel(error_model="numpy")
-def _denominator(channels: Complex, variance: Real) -> Real:
-    """(freq,) common term of the equaliser (34)."""
-    total = np.zeros(channels.shape[1])
-    for mic in range(len(channels)):
-        for k in range(len(total)):
-            total[k] += channels[mic, k].real ** 2 + channels[mic, k].imag ** 2 + variance[mic, k]
-    return total
+def denominator(channels: Complex, variance: Real) -> Real:
+    """(freq,) the common term of the equaliser, from the channels' mean and variance (mic, freq)."""
+    return np.sum(np.abs(channels) ** 2 + variance, axis=0)  # (34)
 
 
-@kernel(error_model="numpy")
-def _kalman_correction(
+def kalman_correction(
     predicted: Complex,
     variance: Real,
     noise: Real,
@@ -267,27 +287,22 @@ def _kalman_correction(
 ) -> Complex:
     """The (mic, freq) term that (25) adds to the `predicted` channels. Updates `variance` and `noise` in place.
 
-    `share` is R/M. A `noise` of zero has no estimate yet. The last three arguments are those of `Choices`.
+    The paper's matrices are diagonal, so each product is one of numbers in a bin. `share` is R/M. A `noise` of zero
+    has no estimate yet. The last three arguments are those of `Choices`.
     """
-    correction = np.empty_like(predicted)
-    variance *= a**2
-    mean_power = _denominator(predicted, variance) / len(predicted)
-    for mic in range(len(predicted)):
-        for k in range(len(speech)):
-            w, s, e = predicted[mic, k], speech[k], error[mic, k]
-            speech_power, error_power = s.real**2 + s.imag**2, e.real**2 + e.imag**2
-            # Sharing the process noise lets a microphone that was dead be learnt again.
-            power = mean_power[k] if shared else w.real**2 + w.imag**2 + variance[mic, k]
-            prior = variance[mic, k] + (1 / a**2 - 1) * power  # (22); `power` is A² times that before the prediction
-            psi = noise[mic, k] if noise[mic, k] > 0 else error_power + share * speech_power * prior
-            step = prior / (speech_power * prior + psi / share + _TINY)  # (23)
-            correction[mic, k] = step * s.conjugate() * e
-            shrink = 1 - share * step * speech_power
-            variance[mic, k] = shrink * prior  # (26)
-            if posterior:  # with T ≈ R/M, the update shrinks the error as it does the variance
-                error_power *= shrink**2
-            noise[mic, k] = smoothing * psi + (1 - smoothing) * (error_power + share * speech_power * variance[mic, k])
-    return correction
+    power = np.abs(predicted / a) ** 2 + variance
+    if shared:  # this lets a microphone that was dead be learnt again
+        power = power.mean(axis=0)
+    prior = a**2 * variance + (1 - a**2) * power  # (22)
+    speech_power, error_power = np.abs(speech) ** 2, np.abs(error) ** 2
+    psi = np.where(noise > 0, noise, error_power + share * speech_power * prior)
+    step = prior / (speech_power * prior + psi / share + TINY)  # (23)
+    shrink = 1 - share * step * speech_power
+    variance[:] = shrink * prior  # (26)
+    if posterior:  # with T ≈ R/M, the update shrinks the error as it does the variance
+        error_power *= shrink**2
+    noise[:] = smoothing * psi + (1 - smoothing) * (error_power + share * speech_power * variance)
+    return step * speech.conj() * error  # (25)
 
 
 def ml_bench(
@@ -297,25 +312,53 @@ def ml_bench(
     reference: int = 0,
     transition: float = 0.9997,
     filter_s: float = 0.032,
-    choices: Choices = _OUR_READING,
+    choices: Choices = _OUR_CHOICES,
+    backend: Backend = "numba",
 ) -> Real:
     """Dereverberate a recording of one talker blindly, in one pass. `MlBench` does the same block by block.
 
     Parameters
     ----------
-    signal : (mic, sample), from two or more microphones in any arrangement up to about 1 m across
-    rate : hertz
-    reference : the microphone whose timing and level the output takes; it need not be the nearest
-    transition : A of Eq. (15), for a frame of 32 ms; lower values follow a moving talker faster
-    filter_s : length of the modelled channels; the default is the paper's 512 taps at 16 kHz
-    choices : what the paper leaves open
+    signal : (mic, sample)
+        From two or more microphones, in any arrangement up to about 1 m across.
+    rate : float
+        The sampling rate in hertz.
+    reference : int
+        The microphone whose timing and level the output takes. It need not be the nearest.
+    transition : float
+        A of Eq. (15), for a frame of 32 ms. Lower values follow a moving talker faster.
+    filter_s : float
+        The length of the modelled channels. The default is the paper's 512 taps at 16 kHz.
+    choices : Choices
+        What the paper leaves open.
+    backend : "numba" or "numpy"
+        "numpy" runs the Kalman filter as this file writes it, and "numba" its compiled twin.
 
     Returns
     -------
     speech : (sample,)
+
+    References
+    ----------
+    Schmid, Malik and Enzner (2012), ICASSP, Eqs. (21) to (26), (33) and (34).
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import revcomp
+    >>> revcomp.ml_bench(np.random.default_rng(0).standard_normal((4, 8000)), 16000).shape
+    (8000,)
     """
     signal = as_signal(signal)
-    stream = MlBench(len(signal), rate, reference=reference, transition=transition, filter_s=filter_s, choices=choices)
+    stream = MlBench(
+        len(signal),
+        rate,
+        reference=reference,
+        transition=transition,
+        filter_s=filter_s,
+        choices=choices,
+        backend=backend,
+    )
     length = 64 * stream.hop  # spares a copy of the whole signal
     pieces = [stream.process(signal[:, start : start + length]) for start in range(0, signal.shape[1], length)]
     return np.concatenate([*pieces, stream.flush()])

@@ -17,9 +17,27 @@ _BLOCK_FRAMES = 64  # transformed at a time, so that their transposition stays i
 
 @dataclass(frozen=True)
 class Stft:
-    """Settings of a transform: the rate in hertz, and window, hop and FFT size in samples.
+    """The settings of a transform with square-root Hann windows. The defaults are the paper's.
 
     Frame n ends with sample (n + 1) * hop - 1, so it never looks ahead of that sample.
+
+    Parameters
+    ----------
+    rate : int
+        The sampling rate in hertz.
+    window, hop, fft_size : int
+        In samples. A frame is padded with zeros at its end to `fft_size`.
+
+    References
+    ----------
+    Braun et al. (2018), Sec. VIII-A, doi:10.1109/TASLP.2018.2804172.
+
+    Examples
+    --------
+    >>> import revcomp
+    >>> config = revcomp.Stft.from_seconds(48000, window_s=0.008)
+    >>> config.hop, config.latency_s, len(config.freqs)
+    (192, 0.008, 385)
     """
 
     rate: int = 16000
@@ -93,7 +111,28 @@ def require_stft(name: str, value: object) -> None:
 
 
 def stft(signal: ArrayLike, config: Stft = BRAUN_STFT) -> Complex:
-    """Transform (mic, sample) to (mic, freq, frame), or (sample,) to (freq, frame), with an unscaled FFT."""
+    """The short-time Fourier transform, with an unscaled FFT.
+
+    Parameters
+    ----------
+    signal : (mic, sample) or (sample,)
+    config : Stft
+
+    Returns
+    -------
+    spectrum : (mic, freq, frame), or (freq, frame) for a signal (sample,)
+
+    References
+    ----------
+    Braun et al. (2018), Sec. VIII-A, doi:10.1109/TASLP.2018.2804172.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import revcomp
+    >>> revcomp.stft(np.ones((2, 16000))).shape
+    (2, 513, 64)
+    """
     require_stft("config", config)
     channels = as_signal(signal)
     length = channels.shape[1]
@@ -112,7 +151,32 @@ def stft(signal: ArrayLike, config: Stft = BRAUN_STFT) -> Complex:
 
 
 def istft(spectrum: ArrayLike, config: Stft = BRAUN_STFT, *, length: int | None = None) -> Real:
-    """Invert `stft`: (..., freq, frame) to (..., sample). `length` trims the padding of the last frames."""
+    """The exact inverse of `stft`, by weighted overlap-add.
+
+    Parameters
+    ----------
+    spectrum : (..., freq, frame)
+    config : Stft
+        The one that made the spectrum.
+    length : int, optional
+        The signal's length in samples, which trims the padding of the last frames.
+
+    Returns
+    -------
+    signal : (..., sample)
+
+    References
+    ----------
+    Braun et al. (2018), Sec. VIII-A, doi:10.1109/TASLP.2018.2804172.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import revcomp
+    >>> signal = np.random.default_rng(0).standard_normal(1000)
+    >>> np.allclose(revcomp.istft(revcomp.stft(signal), length=1000), signal)
+    True
+    """
     require_stft("config", config)
     spectrum = np.asarray(spectrum)
     if spectrum.ndim < 2 or spectrum.shape[-2] != len(config.freqs):

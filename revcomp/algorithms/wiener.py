@@ -1,21 +1,92 @@
 """The multichannel Wiener filter of Braun et al. (2018), Eq. (8): an MVDR beamformer and a post-filter."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
+from numpy.linalg import inv
 from numpy.typing import ArrayLike
 
-from ._fast.jit import kernel
-from ._fast.lanes import WIDTH, add_product, load, splat, store, where, zeros
+from ._fast import wiener as compiled
 from .arrays import Complex, Real
-from .basis import Basis, diagonalise, invertible, loaded, once_per_model
-from .checks import as_psd, as_spectrum, at_hop, number, read_only, usable
-from .model import Model
+from .checks import Backend, as_psd, as_spectrum, at_hop, is_compiled, number, read_only, warn_if_few_frames
+from .constants import LEAST_VARIANCE, TINY
+from .faults import joined, stretches
+from .loading import invertible, loaded
+from .model import Model, all_bins
+from .notation import Array, Bin, Past, reciprocal, times, tr
 
 # The paper gives none of these three.
 LOADING = 0.01
 PRIOR_WEIGHT = 0.9  # at a hop of 16 ms
 GAIN_FLOOR = 0.1
+
+
+def mvdr(phi_d: Array, model: Bin) -> tuple[Array, Array]:
+    """At one frequency: the beamformer's weights (frame, mic), and the interference PSD (frame,) that it leaves."""
+    inverse = inv(times(phi_d, model.gamma) + model.phi_v)  # (7)
+    residual = reciprocal((model.a.conj() @ inverse @ model.a).real)
+    return inverse @ model.a * residual[:, None], residual  # (8)
+
+
+def decision_directed(beam: Array, residual: Array, past: Past, prior_weight: float, gain_floor: float) -> Array:
+    """The post-filter's gain (freq, frame), from the beamformer's output. After Ephraim and Malah (1984)."""
+    gain, power = np.empty(residual.shape), past.get("power", 0)  # of the filter's last output
+    for n in range(beam.shape[1]):
+        excess = np.maximum(abs(beam[:, n]) ** 2 - residual[:, n], 0)
+        phi_x = prior_weight * power + (1 - prior_weight) * excess
+        gain[:, n] = np.maximum(phi_x / (phi_x + residual[:, n] + TINY), gain_floor)  # (8): ξ / (ξ + 1)
+        past["power"] = power = abs(gain[:, n] * beam[:, n]) ** 2
+    return gain
+
+
+def beamform(signals: list[Complex], phi_d: Real, model: Model, loading: float) -> tuple[Complex, Real, Complex]:
+    """The MVDR at all frequencies: outputs (signal, freq, frame), interference PSD, and weights (mic, freq, frame)."""
+    gamma = invertible(loaded(model.coherence, loading))
+    noisy = (tr(model.noise) > 0)[:, None, None]
+    bins = all_bins(model, gamma, np.where(noisy, invertible(loaded(model.noise, loading)), LEAST_VARIANCE * gamma))
+    w, residual = map(np.array, zip(*(mvdr(row, bins.at(k)) for k, row in enumerate(phi_d)), strict=True))
+    return np.einsum("knm,smkn->skn", w.conj(), np.array(signals)), residual, w.transpose(2, 0, 1)  # (5)
+
+
+class Filtered(NamedTuple):
+    """What the filter made of some frames."""
+
+    outputs: Complex  # (signal, freq, frame)
+    weights: Complex  # (mic, freq, frame) of the beamformer; may be empty unless they were asked for
+    gain: Real  # (freq, frame) of the post-filter
+
+
+@dataclass(frozen=True)
+class Filter:
+    """The filter with the options of `mwf`, which it checks."""
+
+    loading: float = LOADING
+    prior_weight: float | None = None
+    gain_floor: float = GAIN_FLOOR
+    backend: Backend = "numba"
+
+    def __post_init__(self) -> None:
+        number("loading", self.loading, 0)
+        number("prior_weight", PRIOR_WEIGHT if self.prior_weight is None else self.prior_weight, 0, 1)
+        number("gain_floor", self.gain_floor, 0, 1)
+        is_compiled(self.backend)
+
+    def __call__(
+        self, signals: list[Complex], phi_d: Real, model: Model, past: Past, *, keep_weights: bool = False
+    ) -> Filtered:
+        """Design the filter on the first of some checked spectra, and apply it to all. It continues from `past`."""
+        prior_weight = at_hop(PRIOR_WEIGHT, model.stft.hop_s) if self.prior_weight is None else float(self.prior_weight)
+        phi_d = read_only(np.ascontiguousarray(phi_d))
+        if self.backend == "numpy":
+            outputs, residual, weights = beamform(signals, phi_d, model, self.loading)
+            gain = decision_directed(outputs[0], residual, past, prior_weight, self.gain_floor)
+            return Filtered(outputs * gain, weights, gain)
+        outputs, residual, weights = compiled.beamform(signals, phi_d, model, self.loading, keep_weights)
+        gain = compiled.decision_directed(outputs[0], residual, past, prior_weight, float(self.gain_floor))
+        compiled.apply_gain(outputs, gain)
+        return Filtered(outputs, weights, gain)
 
 
 def mwf(
@@ -26,25 +97,49 @@ def mwf(
     loading: float = LOADING,
     prior_weight: float | None = None,
     gain_floor: float = GAIN_FLOOR,
+    backend: Backend = "numba",
 ) -> Complex:
-    """Estimate the desired signal X of Eq. (1), frame by frame and causally.
+    """Estimate the desired signal X of Eq. (1) with the multichannel Wiener filter, causally.
+
+        X̂ = wᴴ y,   w = Φ⁻¹ a / (aᴴ Φ⁻¹ a) · ξ / (ξ + 1),   Φ = φd Γ + Φv,   ξ = φx aᴴ Φ⁻¹ a
+
+    No state is kept between calls. To work frame by frame, use `OnlineMwf`.
 
     Parameters
     ----------
     spectrum : (mic, freq, frame)
-    psd : (freq, frame), the late reverberation PSD φd
-    loading : share by which the diagonal of φd Γ + Φv is raised; it bounds the beamformer's gain for model errors
-    prior_weight : weight of the last output in the decision-directed ξ; by default 0.9 for each 16 ms of hop
-    gain_floor : least amplitude gain of the post-filter; 1 leaves the MVDR beamformer alone
+    psd : (freq, frame)
+        The late reverberation PSD φd, from `estimate`.
+    model : Model
+    loading : float
+        The share by which the diagonal of φd Γ + Φv is raised. It bounds the beamformer's gain for model errors.
+    prior_weight : float, optional
+        The weight of the last output in the decision-directed φx; by default 0.9 for each 16 ms of hop.
+    gain_floor : float
+        The least amplitude gain of the post-filter. With 1, only the MVDR beamformer is left.
+    backend : "numba" or "numpy"
+        "numpy" runs the equations at the top of this file, and "numba" their compiled twins.
 
     Returns
     -------
     output : (freq, frame)
+
+    References
+    ----------
+    Braun et al. (2018), Eqs. (5) to (8), doi:10.1109/TASLP.2018.2804172.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import revcomp
+    >>> from revcomp.lab.scenes import stationary_scene
+    >>> rng = np.random.default_rng(0)
+    >>> scene = stationary_scene(revcomp.circular_array(4), ddr_db=0, rsnr_db=20, duration_s=1, rng=rng)
+    >>> psd = revcomp.estimate("psd_ls", scene.spectrum, scene.model)
+    >>> revcomp.istft(revcomp.mwf(scene.spectrum, psd, scene.model), length=16000).shape
+    (16000,)
     """
-    output, _ = mwf_components(
-        spectrum, psd, model, (), loading=loading, prior_weight=prior_weight, gain_floor=gain_floor
-    )
-    return output
+    return _whole(Filter(loading, prior_weight, gain_floor, backend), spectrum, psd, model, ())[0]
 
 
 def mwf_components(
@@ -56,93 +151,57 @@ def mwf_components(
     loading: float = LOADING,
     prior_weight: float | None = None,
     gain_floor: float = GAIN_FLOOR,
+    backend: Backend = "numba",
 ) -> tuple[Complex, list[Complex]]:
-    """Run `mwf`, and pass each of `components` (mic, freq, frame) through the very same filter.
+    """Run `mwf`, and pass each component of the signal through the very same filter.
 
-    Returns the output and the list of filtered components, all (freq, frame). Components that add up to the
-    spectrum add up to the output, which is what interference reduction and speech distortion are measured on.
+    Interference reduction and speech distortion are measured on such components.
+
+    Parameters
+    ----------
+    components : iterable of (mic, freq, frame)
+        If they add up to the spectrum, the filtered ones add up to the output.
+    spectrum, psd, model, loading, prior_weight, gain_floor, backend
+        As in `mwf`.
+
+    Returns
+    -------
+    output : (freq, frame)
+    filtered : list of (freq, frame)
+
+    References
+    ----------
+    Braun et al. (2018), Eqs. (8), (67) and (68), doi:10.1109/TASLP.2018.2804172.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import revcomp
+    >>> from revcomp.lab.scenes import stationary_scene
+    >>> rng = np.random.default_rng(0)
+    >>> scene = stationary_scene(revcomp.circular_array(4), ddr_db=0, rsnr_db=20, duration_s=1, rng=rng)
+    >>> output, (direct, rest) = revcomp.mwf_components(scene.spectrum, scene.oracle, scene.model, scene.components)
+    >>> np.allclose(direct + rest, output)
+    True
     """
-    mixture, active, mics = usable(spectrum, model)
-    phi_d = as_psd(psd, mixture)
-    if prior_weight is None:
-        prior_weight = at_hop(PRIOR_WEIGHT, model.stft.hop_s)
-    prior_weight, gain_floor = number("prior_weight", prior_weight, 0, 1), number("gain_floor", gain_floor, 0, 1)
-    signals = [mixture]
-    for index, component in enumerate(components):
-        values, _ = as_spectrum(component, model, f"component {index}")
-        if values.shape[2] != mixture.shape[2]:
-            raise ValueError(f"component {index} has {values.shape[2]} frames and the spectrum {mixture.shape[2]}")
-        signals.append(values if active is model else read_only(values[mics]))
-
-    basis = _loaded_basis(active, loading)
-    # Taken three at a time, any number of signals needs only one compiled kernel.
-    outputs = np.empty((len(signals), *phi_d.shape), np.complex128)
-    residual = np.empty(phi_d.shape)
-    for first in range(0, len(signals), 3):
-        group = tuple((signals[first:] * 3)[:3])
-        _beamform(group, phi_d, basis.transform, basis.steering, basis.noise, outputs[first : first + 3], residual)
-    _post_filter(outputs, residual, prior_weight, gain_floor)
+    outputs = _whole(Filter(loading, prior_weight, gain_floor, backend), spectrum, psd, model, components)
     return outputs[0], list(outputs[1:])
 
 
-@once_per_model
-def _loaded_basis(model: Model, loading: float) -> Basis:
-    return diagonalise(invertible(loaded(model.coherence, loading)), loaded(model.noise, loading), model.steering)
-
-
-@kernel(error_model="numpy")
-def _beamform(
-    signals: tuple[Complex, ...],
-    phi_d: Real,
-    transform: Complex,
-    steering: Real,
-    noise: Real,
-    outputs: Complex,
-    residual: Real,
-) -> None:
-    """Fill `outputs` (signal, freq, frame) with wᴴy of the MVDR and `residual` with its interference PSD."""
-    mics, bins, frames = signals[0].shape
-    channel_weights, weights = zeros((mics,), 0.0), zeros((mics,), 0j)
-    for k in range(bins):
-        for n in range(0, frames, WIDTH):
-            reverberation = load(phi_d, (k, n))
-            precision = splat(0.0)  # aᴴ (φd Γ + Φv)⁻¹ a
-            for j in range(mics):
-                channel_weights[j] = steering[k, j] / (reverberation + noise[k, j])
-                precision += steering[k, j] * channel_weights[j]
-            interference = where(precision > 0.0, 1.0 / precision, 0.0)
-            store(residual, (k, n), interference)
-            for m in range(mics):
-                weight = splat(0j)
-                for j in range(mics):
-                    weight += transform[k, j, m] * channel_weights[j]
-                weights[m] = weight * interference
-            for index in range(len(outputs)):
-                signal, output = signals[index], splat(0j)
-                for m in range(mics):
-                    output = add_product(output, weights[m], load(signal, (m, k, n)))
-                store(outputs, (index, k, n), output)
-
-
-@kernel(inline="always")
-def decided_speech(last: float, observed: float, interference: float, prior_weight: float) -> float:
-    """The decision-directed speech PSD, from the `last` output's power and this frame's (Ephraim and Malah, 1984)."""
-    return prior_weight * last + (1 - prior_weight) * max(observed - interference, 0.0)
-
-
-@kernel(error_model="numpy")
-def _post_filter(outputs: Complex, residual: Real, prior_weight: float, gain_floor: float) -> None:
-    """Scale all outputs by ξ / (ξ + 1), with ξ decided from the first of them."""
-    signals, bins, frames = outputs.shape
-    group = 4  # bins side by side, whose recursions the processor overlaps
-    last = np.zeros(bins)
-    for first in range(0, bins, group):
-        for n in range(frames):
-            for k in range(first, min(first + group, bins)):
-                observed = outputs[0, k, n].real ** 2 + outputs[0, k, n].imag ** 2
-                speech = decided_speech(last[k], observed, residual[k, n], prior_weight)
-                gain = max(speech / (speech + residual[k, n] + 1e-300), gain_floor)
-                last[k] = gain * gain * observed
-                for index in range(signals):
-                    value = outputs[index, k, n]
-                    outputs[index, k, n] = complex(gain * value.real, gain * value.imag)
+def _whole(
+    filter_: Filter, spectrum: ArrayLike, psd: ArrayLike, model: Model, components: Iterable[ArrayLike]
+) -> Complex:
+    """(signal, freq, frame) the filtered spectrum and components, from an empty state."""
+    mixture = as_spectrum(spectrum, model)
+    phi_d, signals = as_psd(psd, mixture), [mixture]
+    for index, component in enumerate(components):
+        signals.append(as_spectrum(component, model, f"component {index}"))
+        if signals[-1].shape != mixture.shape:
+            raise ValueError(f"component {index} has {signals[-1].shape[2]} frames and the spectrum {mixture.shape[2]}")
+    warn_if_few_frames("mwf", mixture, stacklevel=3)
+    return joined(
+        [
+            filter_([part.of(signal) for signal in signals], phi_d[:, part.frames], part.select(model), {}).outputs
+            for part in stretches(mixture, model)
+        ]
+    )

@@ -1,6 +1,7 @@
 """What the primer needs besides its experiments: listings of source, and small curves that are saved, then drawn."""
 
 import inspect
+import re
 from collections.abc import Callable, Mapping, Sequence
 from itertools import chain, zip_longest
 from typing import Any
@@ -20,12 +21,13 @@ from .display import plots, tables
 from .run import Run
 
 _BOX = "margin: 0; padding: 0.7em; white-space: pre-wrap; background: #fbf9f3; color: #1c2430"
+_LONG_DOCSTRING = re.compile(r'    """[^\n"]*\n.*?"""\n', re.DOTALL)  # the notebook's text says the same
 _MOST_MARKERS = 12
 
 
 def show_source(*functions: Callable[..., Any]) -> None:
     """List functions with their syntax coloured. The colours are inline, so the listing needs no style sheet."""
-    source = "\n\n".join(map(inspect.getsource, functions))
+    source = "\n\n".join(_LONG_DOCSTRING.sub("", inspect.getsource(function)) for function in functions)
     formatter = HtmlFormatter(style="friendly", noclasses=True, nobackground=True, prestyles=_BOX)
     markup = tables.plain_html(highlight(source, PythonLexer(), formatter))
     display({"text/plain": source, "text/html": markup}, raw=True)

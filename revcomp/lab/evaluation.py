@@ -8,11 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..algorithms.arrays import Real
-from ..algorithms.basis import diagonal
 from ..algorithms.bias import bias_db, estimated_ddr_db
-from ..algorithms.checks import as_spectrum
-from ..algorithms.estimators.em import em_estimated
+from ..algorithms.estimators import INFO
 from ..algorithms.model import Model
+from ..algorithms.notation import diag
 from ..algorithms.transform import istft, stft
 from ..algorithms.wiener import mwf_components
 from . import measures
@@ -140,7 +139,7 @@ def unmodelled_noise_db(scene: Scene, method: Method) -> float:
     It is the median over the bins in which the direct and the late sound together have under a tenth of the noise PSD.
     """
     psd = method(scene.spectrum, _model(scene, {"noise": scene.noise_matrix / 100}))
-    noise = diagonal(scene.noise_matrix).mean(axis=1, keepdims=True)
+    noise = diag(scene.noise_matrix).mean(axis=1, keepdims=True)
     pause = np.abs(stft(scene.direct[0], scene.stft)) ** 2 + scene.oracle < noise / 10
     return float(10 * np.log10(max(np.median((psd / noise)[pause]), 1e-6))) if pause.any() else np.nan
 
@@ -177,7 +176,7 @@ def filter_scores(
     """
     model = _model(scene, known | ({"coherence": scene.oracle_coherence} if method.name == "oracle_coherence" else {}))
     if learnt_coherence:
-        psd, _, coherence = em_estimated(as_spectrum(scene.spectrum, model)[0], model, **method.options)
+        psd, _, coherence = INFO["em_estimated"].run(scene.spectrum, model, "numba", dict(method.options), speech=True)
         model = replace(model, coherence=coherence)
     else:
         psd = estimate_in(scene, method, **known)
@@ -193,7 +192,7 @@ def trade_off(scene: Scene, method: Method, scales_db: Sequence[float]) -> list[
     return [{"scale_db": db, **_filtered(scene, psd * 10 ** (db / 10), scene.model, False)} for db in scales_db]
 
 
-def _filtered(scene: Scene, psd: Real, model: Model, perceptual: bool, **options: float) -> dict[str, float]:
+def _filtered(scene: Scene, psd: Real, model: Model, perceptual: bool, **options: Any) -> dict[str, float]:
     output, parts = mwf_components(scene.spectrum, psd, model, scene.components, **options)
     desired, rate = scene.direct[0], scene.stft.rate
     speech, direct, interference = (istft(part, scene.stft, length=len(desired)) for part in (output, *parts))

@@ -8,8 +8,8 @@ import scipy
 
 from ..algorithms.arrays import Complex, Real
 from ..algorithms.checks import BETA, at_hop, suggestion
+from ..algorithms.decay import LATE_ONSET_S
 from ..algorithms.estimators import ESTIMATORS, estimate, options_of
-from ..algorithms.estimators.temporal import LATE_ONSET_S
 from ..algorithms.model import Model
 from ..algorithms.transform import BRAUN_STFT, Stft
 from .own_code import load_function

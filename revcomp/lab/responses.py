@@ -10,12 +10,11 @@ import scipy.signal
 from numpy.typing import ArrayLike
 
 from ..algorithms.arrays import Complex, Real, as_signal
-from ..algorithms.estimators import temporal
+from ..algorithms.decay import LATE_ONSET_S as LATE_ONSET_S
 from ..algorithms.faults import faint
 from ..algorithms.field import as_positions, delay_steering, diffuse_coherence, psd_matrix
 from ..algorithms.transform import Stft, stft
 
-LATE_ONSET_S = temporal.LATE_ONSET_S
 DIRECT_WINDOW_S = 0.0025  # each side of the peak; ours
 DIFFUSE_ONSET_S = 0.05  # from here on, a response is taken to be diffuse
 LEAD_IN_S = 0.005  # kept before the first arrival

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 
 from ..algorithms import field
 from ..algorithms.arrays import Complex, Real, require_fit
-from ..algorithms.estimators.temporal import onset_frames
+from ..algorithms.decay import onset_frames
 from ..algorithms.model import Model
 from ..algorithms.transform import BRAUN_STFT, Stft, stft
 from .noise import impose_coherence, pink_noise

@@ -2,10 +2,17 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from revcomp import compensate_bias, estimate
-from revcomp.algorithms.bias import bias_db, estimated_ddr_db, fit_bias
-from revcomp.lab.literal import wiener as literal
+from revcomp import compensate_bias, estimate, fit_bias
+from revcomp.algorithms.bias import bias_db, estimated_ddr_db
+from revcomp.algorithms.notation import recursive_average, tr
 from tests.algorithms.fields import field
+
+
+def printed(y, phi_d, gamma, phi_v, a=2.735, b=0.0928, beta=0.73):
+    phi_y = recursive_average(abs(y) ** 2, beta).sum(axis=1)
+    diffuse = phi_d * tr(gamma)
+    ddr = np.divide(phi_y - diffuse - tr(phi_v), diffuse, out=np.ones(len(y)), where=diffuse > 0)
+    return 10 ** (-a * np.exp(b * 10 * np.log10(np.clip(ddr, 0.01, 100))) / 10) * phi_d
 
 
 @pytest.mark.parametrize("options", [{}, {"a": 1.0, "b": 0.2, "beta": 0.3}])
@@ -14,7 +21,7 @@ def test_equals_the_literal_form(options):
     psd = estimate("psd_ls", spectrum, model)
     assert (psd == 0).any()
     for k, row in enumerate(compensate_bias(spectrum, psd, model, **options)):
-        expected = literal.compensate_bias(spectrum[:, k].T, psd[k], model.coherence[k], model.noise[k], **options)
+        expected = printed(spectrum[:, k].T, psd[k], model.coherence[k], model.noise[k], **options)
         assert_allclose(row, expected, rtol=1e-9)
 
 

@@ -11,8 +11,8 @@ from revcomp import MlBench, ml_bench
 from revcomp.algorithms.ml_bench import Choices
 from revcomp.lab import corpus, measures
 from revcomp.lab.experiments import schmid
-from revcomp.lab.literal import ml_bench as literal
 from revcomp.lab.measures.spectral_distance import spectral_distance
+from tests.literal import ml_bench as literal
 
 RATE = 16000
 TINY_RATE = 1000  # gives frames of 64 samples
@@ -47,11 +47,14 @@ def lag(output, reference):
     ("filter_s", "a", "reference", "anchor"),
     [(0.032, 0.9997, 0, True), (0.064, 0.9, 2, True), (0.013, 1, 1, True), (0.032, 0.99, 0, False)],
 )
-def test_equals_the_literal_equations(filter_s, a, reference, anchor):
+@pytest.mark.parametrize("backend", ["numba", "numpy"])
+def test_equals_the_papers_full_matrices(filter_s, a, reference, anchor, backend):
     signal = toy_signal()
     signal[:, 300:400] = 0
     choices = Choices(match_level=False, anchor="sparse" if anchor else "none")
-    stream = MlBench(3, TINY_RATE, reference=reference, transition=a, filter_s=filter_s, choices=choices)
+    stream = MlBench(
+        3, TINY_RATE, reference=reference, transition=a, filter_s=filter_s, choices=choices, backend=backend
+    )
     output = np.concatenate([stream.process(signal), stream.flush()])
     expected, channels, variance = literal.ml_bench(
         signal, TINY_RATE, stream.hop, stream.taps, a=a, reference=reference, anchor=anchor
@@ -59,6 +62,14 @@ def test_equals_the_literal_equations(filter_s, a, reference, anchor):
     assert_allclose(output, expected, atol=1e-8)
     assert_allclose(stream.channels, channels[:, : len(stream.freqs)], atol=1e-8)
     assert_allclose(stream.variance, variance[:, : len(stream.freqs)], atol=1e-8)
+
+
+@pytest.mark.parametrize("change", [{"process_noise": "own"}, {"noise_error": "prior"}, {"normalisation": "none"}])
+def test_both_backends_agree_under_other_choices(change):
+    plain, compiled = (
+        ml_bench(toy_signal(), TINY_RATE, choices=Choices(**change), backend=b) for b in ("numpy", "numba")
+    )
+    assert_allclose(plain, compiled, atol=1e-8)
 
 
 @settings(derandomize=True, deadline=None, max_examples=40, database=None)

@@ -1,3 +1,6 @@
+import copy
+import pickle
+
 import numpy as np
 import pytest
 
@@ -42,3 +45,14 @@ def test_a_microphone_further_from_the_source_lags():
 def test_a_bad_model_is_named(change, cause):
     with pytest.raises(ValueError, match=cause):
         revcomp.Model(**PARTS | change)
+
+
+@pytest.mark.parametrize("duplicate", [copy.copy, copy.deepcopy, lambda model: pickle.loads(pickle.dumps(model))])
+def test_no_copy_of_a_model_can_be_edited(duplicate):
+    t60 = np.full(513, 0.5)
+    model = duplicate(revcomp.Model(**PARTS, t60=t60, drr_db=list(t60)))
+    t60[0] = 9
+    assert model.t60[0] == 0.5
+    for name in [*PARTS, "t60", "drr_db"]:
+        with pytest.raises(ValueError, match="read-only"):
+            getattr(model, name)[0] = 1

@@ -6,19 +6,35 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from revcomp import ESTIMATORS, estimate, istft, mwf, mwf_components
 from revcomp.lab import corpus, measures, rooms, scenes
-from revcomp.lab.literal.wiener import mwf_weights
 from tests.algorithms.fields import field
 
 
+def mwf_weights(y, phi_d, a, gamma, phi_v, loading=0.01, prior_weight=0.9, gain_floor=0.1):
+    """Eq. (7), which does not split the filter, with the decision-directed φx."""
+    w, x = np.empty_like(y), 0.0
+    for n in range(len(y)):
+        interference = (phi_d[n] * gamma + phi_v) * (1 + loading * np.eye(len(a)))
+        whitened = np.linalg.solve(interference, a)
+        residual = 1 / np.vdot(a, whitened).real
+        phi_x = prior_weight * abs(x) ** 2 + (1 - prior_weight) * max(
+            abs(np.vdot(whitened, y[n]) * residual) ** 2 - residual, 0
+        )
+        phi_x = max(phi_x, residual * gain_floor / (1 - gain_floor))
+        w[n] = np.linalg.solve(phi_x * np.outer(a, a.conj()) + interference, a) * phi_x
+        x = np.vdot(w[n], y[n])
+    return w
+
+
+@pytest.mark.parametrize("backend", ["numba", "numpy"])
 @pytest.mark.parametrize("options", [{}, {"loading": 0.0, "prior_weight": 0.5, "gain_floor": 0.0}])
 @pytest.mark.parametrize("setting", [{"mics": 1}, {"mics": 8}, {"general": True}], ids=str)
-def test_output_and_components_equal_the_literal_filter(setting, options):
+def test_output_and_components_equal_the_unsplit_filter(setting, options, backend):
     spectrum, model, direct = field(**setting)
     psd = estimate("lrsv", spectrum, model)
     components = [direct, spectrum - direct, spectrum.conj(), 0 * direct]
-    output, filtered = mwf_components(spectrum, psd, model, components, **options)
-    assert_array_equal(output, mwf(spectrum, psd, model, **options))
-    for k in (0, 4, 32):
+    output, filtered = mwf_components(spectrum, psd, model, components, backend=backend, **options)
+    assert_array_equal(output, mwf(spectrum, psd, model, backend=backend, **options))
+    for k in (1, 4, 32):
         w = mwf_weights(spectrum[:, k].T, psd[k], model.steering[k], model.coherence[k], model.noise[k], **options)
         for signal, result in zip([spectrum, *components], [output, *filtered], strict=True):
             assert_allclose(result[k], (w.conj() * signal[:, k].T).sum(axis=1), rtol=1e-6, atol=1e-9)
@@ -31,6 +47,15 @@ def test_the_beamformer_is_distortionless_even_without_a_microphone(phi_d, phi_v
     spectrum[0] = 0
     _, (passed,) = mwf_components(spectrum, np.full((33, 53), phi_d), model, [direct], gain_floor=1)
     assert_allclose(passed, direct[0], rtol=1e-9)
+
+
+@pytest.mark.parametrize("phi_v", [0.0, 0.1])
+def test_both_backends_agree_on_silence_no_noise_and_no_steering(phi_v):
+    spectrum, model, _ = field(phi_v=phi_v)
+    spectrum[:, :, :9] = spectrum[:, :, 30:35] = 0
+    model = replace(model, steering=model.steering * (np.arange(33) != 5)[:, None])
+    psd = estimate("psd_ls", spectrum, model)
+    assert_allclose(mwf(spectrum, psd, model, backend="numpy"), mwf(spectrum, psd, model), rtol=1e-6, atol=1e-9)
 
 
 def test_the_post_filter_keeps_its_memory_at_another_hop():

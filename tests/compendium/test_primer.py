@@ -6,19 +6,20 @@ import re
 
 import matplotlib.pyplot as plt
 
+from revcomp.algorithms.estimators import blocking
 from revcomp.compendium import primer, results
 from revcomp.compendium.display import plots
 from revcomp.compendium.run import Run
 from revcomp.compendium.setup import Setup
-from revcomp.lab.literal import estimators as literal
 
 
-def test_a_listing_is_the_source(monkeypatch):
+def test_a_listing_is_the_source_without_its_long_docstring(monkeypatch):
     shown = []
     monkeypatch.setattr(primer, "display", lambda bundle, raw: shown.append(bundle["text/html"]))
-    primer.show_source(literal.blocking_ml_newton)  # it holds < and &
+    primer.show_source(blocking.blocking_ml_newton)  # it holds < and &
     text = html.unescape(re.sub(r"<[^>]*>", "", shown[0]))
-    assert text.strip() == inspect.getsource(literal.blocking_ml_newton).strip()
+    head, _, body = inspect.getsource(blocking.blocking_ml_newton).split('"""')
+    assert text.strip() == head.rstrip() + body.rstrip()
 
 
 def test_an_experiment_may_be_run_again_on_another_axis(tmp_path):

@@ -1,6 +1,7 @@
 """Recursive averages of powers and quadratic forms of the microphone signals: all that is needed of Φ̂y.
 
-The kernels walk through a spectrum one frequency and WIDTH frames at a time.
+The kernels walk through a spectrum one frequency and WIDTH frames at a time. An argument `before` is the value of
+the average in the frame before the first.
 """
 
 import numpy as np
@@ -24,6 +25,7 @@ from .lanes import (
     store,
     zeros,
 )
+from .state import State
 
 
 @inlined
@@ -43,32 +45,37 @@ def project(transform: Complex, k: int, j: int, y: Vectors) -> Vector:
     return add_product(by_real, 1j, by_imaginary)
 
 
+def total_power(spectrum: Complex, beta: float, state: State | None = None, scale: Real | None = None) -> Real:
+    """(freq, frame) tr Φ̂y, times `scale` (freq,)."""
+    before = (state or State()).powers(spectrum).sum(axis=1)
+    return _total_power(spectrum, beta, before, np.ones(len(before)) if scale is None else scale)
+
+
 @kernel(error_model="numpy")
-def mean_power(spectrum: Complex, weights: Real, beta: float) -> Real:
-    """(freq, frame) recursive average of Σ_m weight_m |Y_m|², for weights (freq, mic)."""
+def _total_power(spectrum: Complex, beta: float, before: Real, scale: Real) -> Real:
     mics, bins, frames = spectrum.shape
     result = np.empty((bins, frames))
     decay = decay_of(beta)
     for k in range(bins):
-        average = splat(0.0)
+        average = splat(before[k])
         for n in range(0, frames, WIDTH):
             total = splat(0.0)
             for m in range(mics):
-                total += weights[k, m] * power(load(spectrum, (m, k, n)))
+                total += power(load(spectrum, (m, k, n)))
             average = smooth(total, average, decay)
-            store(result, (k, n), average)
+            store(result, (k, n), scale[k] * average)
     return result
 
 
 @kernel(error_model="numpy")
-def excess_form(spectrum: Complex, form: Complex, offset: Real, beta: float) -> Real:
+def excess_form(spectrum: Complex, form: Complex, offset: Real, beta: float, before: Real) -> Real:
     """(freq, frame) max(tr(A Φ̂y) - offset, 0), for Hermitian A (freq, mic, mic) and offsets (freq,)."""
     mics, bins, frames = spectrum.shape
     result = np.empty((bins, frames))
     decay = decay_of(beta)
     y = zeros((mics,), 0j)
     for k in range(bins):
-        average = splat(0.0)
+        average = splat(before[k])
         for n in range(0, frames, WIDTH):
             read(spectrum, k, n, y)
             half = splat(0.0)

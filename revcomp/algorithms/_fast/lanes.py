@@ -281,24 +281,45 @@ def lane_sum(typing: Any, lanes: Lanes) -> Any:
     return lanes.scalar(lanes), lower
 
 
+def _vector_array(context: Any, builder: ir.IRBuilder, kind: Any, shape: ir.Value, place: Any) -> ir.Value:
+    """An array of vectors. `place(bytes)` gives its address and the owner of that memory."""
+    sizes = cgutils.unpack_tuple(builder, shape)
+    strides = [context.get_constant(types.intp, WIDTH * kind.dtype.scalar.bitwidth // 8)]
+    for size in reversed(sizes):
+        strides.insert(0, builder.mul(strides[0], size))
+    data, owner = place(strides[0])
+    array = context.make_array(kind)(context, builder)
+    populate_array(array, builder.bitcast(data, array.data.type), sizes, strides[1:], strides[-1], owner)
+    return array._getvalue()
+
+
 @intrinsic
 def zeros(typing: Any, shape: types.BaseTuple, like: Any) -> Any:
     """zeros(shape, like): an array of vectors of the type of the scalar `like`, aligned to cache lines."""
     kind = types.Array(Lanes(like), len(shape), "C", aligned=False)
 
     def lower(context: Any, builder: ir.IRBuilder, signature: Any, values: list[ir.Value]) -> ir.Value:
-        sizes = cgutils.unpack_tuple(builder, values[0])
-        strides = [context.get_constant(types.intp, WIDTH * like.bitwidth // 8)]
-        for size in reversed(sizes):
-            strides.insert(0, builder.mul(strides[0], size))
-        memory = context.nrt.meminfo_alloc_aligned(builder, strides[0], 64)
-        data = context.nrt.meminfo_data(builder, memory)
-        cgutils.memset(builder, data, strides[0], 0)
-        array = context.make_array(kind)(context, builder)
-        populate_array(array, builder.bitcast(data, array.data.type), sizes, strides[1:], strides[-1], memory)
-        return array._getvalue()
+        def allocate(size: ir.Value) -> tuple[ir.Value, ir.Value]:
+            memory = context.nrt.meminfo_alloc_aligned(builder, size, 64)
+            data = context.nrt.meminfo_data(builder, memory)
+            cgutils.memset(builder, data, size, 0)
+            return data, memory
+
+        return _vector_array(context, builder, kind, values[0], allocate)
 
     return kind(shape, like), lower
+
+
+@intrinsic
+def as_vectors(typing: Any, memory: types.Array, shape: types.BaseTuple, like: Any) -> Any:
+    """as_vectors(memory, shape, like): like `zeros`, but a view of the start of an array that outlives the kernel."""
+    kind = types.Array(Lanes(like), len(shape), "C", aligned=False)
+
+    def lower(context: Any, builder: ir.IRBuilder, signature: Any, values: list[ir.Value]) -> ir.Value:
+        source = context.make_array(memory)(context, builder, values[0])
+        return _vector_array(context, builder, kind, values[1], lambda size: (source.data, None))
+
+    return (kind(memory, shape, like), lower) if memory.layout == "C" else None
 
 
 def _locate(context: Any, builder: ir.IRBuilder, kind: types.Array, array: ir.Value, index: ir.Value) -> Any:

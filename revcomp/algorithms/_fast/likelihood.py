@@ -2,12 +2,15 @@
 
 Blocked channels with smoothed powers g have the log-likelihood -Σ_j [ln(φd + σ_j) + g_j / (φd + σ_j)]. Unblocked
 channels add the rank-one term φx b bᵀ to the covariance, which the matrix inversion lemma takes care of.
-Variances are taken relative to the smallest one, so nothing here depends on the signal's level.
+Variances are taken relative to the smallest one, so nothing here depends on the signal's level. An argument `before` is
+T Φ̂y Tᴴ (freq, channel, channel) in the frame before the first.
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..arrays import Complex, Real
+from ..constants import MAX_STEPS, PATIENCE, TOLERANCE, UNTRIED
 from .averages import project, read
 from .jit import kernel
 from .lanes import (
@@ -32,16 +35,12 @@ from .lanes import (
     zeros,
 )
 
-CONVERGE = 0  # in place of a number of plain Newton steps
-TOLERANCE = 1e-7  # relative size of the last step; the error left after it is about its square
-MAX_STEPS = 100
-PATIENCE = 7  # steps, after which a search is suspected of jumping to and fro
+CONVERGE = 0  # in place of a number of unmodified Newton steps
 GRID_RATIO = 1.25  # between the variances at which `blocked_roots` looks for a change of sign
-UNTRIED = -1.0  # lower end of a bracket while φd = 0 has not been looked at
 
 
 @inlined
-def _guarded_step(
+def _safeguarded_step(
     phi: Vector, slope: Vector, curvature: Vector, low: Vector, high: Vector, least: float, step: int
 ) -> tuple[Vector, Vector, Vector, Vector]:
     """A Newton step that stays in the bracket of a maximum, else bisects it. Returns φd, low, high and "moving"."""
@@ -83,10 +82,23 @@ def _blocked_maximum(phi: Vector, low: Vector, high: Vector, moving: Vector, g: 
         if not any_lane(moving):
             break
         slope, _plain, curvature = _blocked_derivatives(phi, g, noise, k)
-        target, low, high, unsettled = _guarded_step(phi, slope, curvature, low, high, noise[k, 0], step)
+        target, low, high, unsettled = _safeguarded_step(phi, slope, curvature, low, high, noise[k, 0], step)
         phi = where(moving, target, phi)
         moving = moving & unsettled
     return phi
+
+
+@inlined
+def _resume_powers(before: Complex, k: int, g: Vectors) -> None:
+    for j in range(len(g)):
+        g[j] = splat(before[k, j, j].real)
+
+
+@inlined
+def _resume_covariance(before: Complex, k: int, s: Vectors) -> None:
+    for i in range(len(s)):
+        for j in range(i + 1):
+            s[i, j] = splat(before[k, i, j].real)
 
 
 @inlined
@@ -101,15 +113,22 @@ def _blocked_powers(y: Vectors, transform: Complex, noise: Real, k: int, decay: 
 
 @kernel(error_model="numpy")
 def blocked_newton(
-    spectrum: Complex, transform: Complex, noise: Real, beta: float, start: Real, bound: Real, steps: int
+    spectrum: Complex,
+    transform: Complex,
+    noise: Real,
+    beta: float,
+    before: Complex,
+    start: Real,
+    bound: Real,
+    steps: int,
 ) -> Real:
-    """(freq, frame) φd by Eq. (23) from `start`: `steps` plain steps below `bound`, or guarded ones to CONVERGE."""
+    """(freq, frame) φd by Eq. (23) from `start`: `steps` steps below `bound`, or safeguarded ones to CONVERGE."""
     mics, bins, frames = spectrum.shape
     result = np.empty((bins, frames))
     decay = decay_of(beta)
-    y = zeros((mics,), 0j)
+    y, g = zeros((mics,), 0j), zeros((mics - 1,), 0.0)
     for k in range(bins):
-        g = zeros((mics - 1,), 0.0)
+        _resume_powers(before, k, g)
         for n in range(0, frames, WIDTH):
             read(spectrum, k, n, y)
             high = _blocked_powers(y, transform, noise, k, decay, g)
@@ -139,34 +158,49 @@ def _is_likelier(phi: Vector, other: Vector, g: Vectors, noise: Real, k: int) ->
     return gain > 0.0
 
 
-@kernel(error_model="numpy")
-def blocked_roots(spectrum: Complex, transform: Complex, noise: Real, beta: float) -> Real:
-    """(freq, frame) the likeliest of φd = 0 and the positive roots of Eq. (21).
+def root_brackets(noise: Real) -> tuple[NDArray[np.intp], Real, Real, Real]:
+    """Tables that bracket the roots of Eq. (21) in all frames, for σ (freq, channel).
 
     The polynomial has the sign of φd - Σ_j w_j (g_j - σ_j), with weights w ∝ (φd + σ)⁻² that sum to 1 and do not
-    depend on the data. So one table of weights per frequency brackets the roots of all frames. Above the table the
-    weights are nearly equal, which leaves room for one root only.
+    depend on the data. Above the table the weights are nearly equal, which leaves room for one root only.
+
+    Returns
+    -------
+    sizes : (freq,) the points in use
+    grid : (freq, point) φd
+    levels : (freq, point) φd + Σ_j w_j σ_j
+    weights : (freq, point, channel) w
     """
+    least = noise[:, :1]
+    sizes = 2 + (np.log(1 + 4 * (noise[:, -1] / noise[:, 0] - 1)) / np.log(GRID_RATIO)).astype(np.intp)
+    grid = least * (GRID_RATIO ** np.arange(sizes.max()) - 1)
+    weights = np.square((grid + least)[:, :, None] / (grid[:, :, None] + noise[:, None]), order="C")
+    weights /= np.einsum("kij->ki", weights)[:, :, None]
+    return sizes, grid, grid + np.einsum("kij,kj->ki", weights, noise), weights
+
+
+@kernel(error_model="numpy")
+def blocked_roots(
+    spectrum: Complex,
+    transform: Complex,
+    noise: Real,
+    beta: float,
+    before: Complex,
+    sizes: NDArray[np.intp],
+    grids: Real,
+    levels: Real,
+    tables: Real,
+) -> Real:
+    """(freq, frame) the likeliest of φd = 0 and the positive roots of Eq. (21), with the `root_brackets`."""
     mics, bins, frames = spectrum.shape
     channels = mics - 1
     result = np.empty((bins, frames))
     decay = decay_of(beta)
-    y = zeros((mics,), 0j)
+    y, g, slopes = zeros((mics,), 0j), zeros((channels,), 0.0), zeros((grids.shape[1],), 0.0)
     for k in range(bins):
-        least = noise[k, 0]
-        points = 2 + int(np.log(1 + 4 * (noise[k, -1] / least - 1)) / np.log(GRID_RATIO))
-        grid, level, weights = np.empty(points), np.empty(points), np.empty((points, channels))
-        for i in range(points):
-            grid[i] = level[i] = least * (GRID_RATIO ** float(i) - 1)
-            total = 0.0
-            for j in range(channels):
-                weights[i, j] = ((grid[i] + least) / (grid[i] + noise[k, j])) ** 2
-                total += weights[i, j]
-            for j in range(channels):
-                weights[i, j] /= total
-                level[i] += weights[i, j] * noise[k, j]
-
-        g, slopes = zeros((channels,), 0.0), zeros((points,), 0.0)
+        points, level, weights = sizes[k], levels[k], tables[k]
+        grid = grids[k, :points]
+        _resume_powers(before, k, g)
         for n in range(0, frames, WIDTH):
             read(spectrum, k, n, y)
             ceiling = _blocked_powers(y, transform, noise, k, decay, g)
@@ -243,6 +277,8 @@ def joint_newton(
     b: Real,
     noise: Real,
     beta: float,
+    before: Complex,
+    power_before: Real,
     bounds: Real,
     epsilon: float,
     steps: int,
@@ -252,14 +288,15 @@ def joint_newton(
     """Fill φd and φx (freq, frame) by Eq. (30), for steering vectors b (freq, channel) of unit length.
 
     `bounds` (freq, 2) turns tr Φ̂y into the φd and the φx that would explain it alone; the search starts at `epsilon`
-    times these. It takes `steps` plain steps below them. To CONVERGE it instead keeps φx at its optimum, which is
-    known in closed form, and takes guarded steps in φd.
+    times these. It takes `steps` unmodified steps below them. To CONVERGE it instead keeps φx at its optimum, which
+    is known in closed form, and takes safeguarded steps in φd.
     """
     mics, bins, frames = spectrum.shape
     decay = decay_of(beta)
-    y, z, u = zeros((mics,), 0j), zeros((mics,), 0j), zeros((mics, 3), 0.0)
+    y, z, u, s = zeros((mics,), 0j), zeros((mics,), 0j), zeros((mics, 3), 0.0), zeros((mics, mics), 0.0)
     for k in range(bins):
-        s, observed = zeros((mics, mics), 0.0), splat(0.0)
+        _resume_covariance(before, k, s)
+        observed = splat(power_before[k])
         for n in range(0, frames, WIDTH):
             read(spectrum, k, n, y)
             low, high = splat(UNTRIED), _covariance(y, transform, k, decay, z, s)
@@ -292,7 +329,7 @@ def joint_newton(
                     cubes = r3 - h * (3.0 * c3 - h * c1 * (3.0 * c2 - h * c1 * c1))
                     curvature = dd - where(x > 0.0, xd * xd / xx, 0.0) - 2.0 * slope_d * cubes / squares
                     slope = unit * slope_d
-                    target, low, high, unsettled = _guarded_step(d, slope, curvature, low, high, noise[k, 0], step)
+                    target, low, high, unsettled = _safeguarded_step(d, slope, curvature, low, high, noise[k, 0], step)
                     d, speech = where(moving, target, d), where(moving, unit * x, speech)
                     moving = moving & unsettled
                 else:
@@ -306,14 +343,16 @@ def joint_newton(
 
 
 @kernel(error_model="numpy")
-def likeliest_speech(spectrum: Complex, transform: Complex, b: Real, noise: Real, beta: float, phi_d: Real) -> Real:
+def likeliest_speech(
+    spectrum: Complex, transform: Complex, b: Real, noise: Real, beta: float, before: Complex, phi_d: Real
+) -> Real:
     """(freq, frame) the likeliest φx for a given φd: the MVDR's output power less the interference left in it."""
     mics, bins, frames = spectrum.shape
     result = np.empty((bins, frames))
     decay = decay_of(beta)
-    y, z, u = zeros((mics,), 0j), zeros((mics,), 0j), zeros((mics, 3), 0.0)
+    y, z, u, s = zeros((mics,), 0j), zeros((mics,), 0j), zeros((mics, 3), 0.0), zeros((mics, mics), 0.0)
     for k in range(bins):
-        s = zeros((mics, mics), 0.0)
+        _resume_covariance(before, k, s)
         for n in range(0, frames, WIDTH):
             read(spectrum, k, n, y)
             margin = 1e-16 * _covariance(y, transform, k, decay, z, s)

@@ -1,145 +1,102 @@
 """Estimators that first cancel the direct sound, Braun et al. (2018), Sec. III-A.
 
-Like all estimators, they take a checked spectrum (mic, freq, frame) and return φd (freq, frame).
+Like all estimators they treat one frequency, and return φd (frame,), or φd and φx. A negative result becomes 0.
 """
 
 import numpy as np
+from numpy.linalg import cholesky, eigh, inv
+from numpy.polynomial.polynomial import polyfromroots, polyroots
 
-from .._fast.averages import excess_form, mean_power
-from .._fast.likelihood import CONVERGE, blocked_newton, blocked_roots, likeliest_speech
-from ..arrays import Complex, Real
-from ..basis import (
-    blocked_basis,
-    complement,
-    diagonal,
-    directions,
-    full_basis,
-    hermitian,
-    invertible,
-    loaded,
-    outer,
-    reciprocal,
-    separable,
-    trace_of_product,
-)
-from ..checks import count, forgetting_factor, number
-from ..model import Model
-
-EPSILON = 0.01  # Sec. VIII-A
-MAX_ITERATIONS = 10_000
+from ..notation import Array, Bin, Observed, diag, herm, omitted_column, outer, times, tr
+from .likelihood import gradient, hessian, log_likelihood, safeguarded_newton, speech_psd, straightened
 
 
-def eigenspace_blocking(steering: Complex) -> Complex:
-    """(freq, mic, mic - 1) blocking matrices of Eq. (11): a projection with its last column left out.
+def blocked(observed: Observed, model: Bin) -> tuple[Array, Array, Array]:
+    """Φu, Γd and Φv behind the blocking matrix."""
+    a = model.a
+    b = np.delete(np.eye(len(a)) - outer(a) / np.vdot(a, a), omitted_column(a), axis=1)  # (11)
+    return herm(b) @ observed.phi_y @ b, herm(b) @ model.gamma @ b, herm(b) @ model.phi_v @ b  # (12)
 
-    They lose rank where the last microphone hears no direct sound. There the strongest one's column goes instead.
+
+def blocking_ls(observed: Observed, model: Bin) -> Array:
+    """Blocking PSD LS: a least-squares fit to the PSD matrix of the blocked signals. Sec. III-A1, Eqs. (11) to (15).
+
+        φd = tr{Γ̃ᴴ (Φu - Φ̃v)} / tr{Γ̃ᴴ Γ̃},   with Φu = Bᴴ Φy B, Γ̃ = Bᴴ Γd B and Φ̃v = Bᴴ Φv B
+
+    After Braun and Habets (2015).
     """
-    direction = directions(steering)
-    mics = direction.shape[1]
-    omitted = np.where(np.abs(direction[:, -1]) > 1e-3, mics - 1, np.abs(direction).argmax(axis=1))
-    columns = np.arange(mics - 1) + (np.arange(mics - 1) >= omitted[:, None])
-    return np.take_along_axis(np.eye(mics) - outer(direction), columns[:, None, :], axis=2)
+    phi_u, gamma, phi_v = blocked(observed, model)
+    return tr(herm(gamma) @ (phi_u - phi_v)) / tr(herm(gamma) @ gamma)  # (15)
 
 
-def matched_form(spectrum: Complex, model: Model, form: Complex, coherence: Complex, beta: float) -> Real:
-    """max(tr{A (Φ̂y - Φv)} / tr{A Γ}, 0): the unbiased φd from any A (freq, mic, mic) with aᴴ A a = 0."""
-    scale = separable(model) * reciprocal(trace_of_product(form, coherence))
-    form = np.ascontiguousarray(form * scale[:, None, None])
-    return excess_form(spectrum, form, trace_of_product(form, model.noise), beta)
+def whitened(phi_u: Array, gamma: Array, phi_v: Array) -> tuple[Array, Array]:
+    """Eigenvalues λ (channel,) and powers g (frame, channel) where the noise is white and Γd diagonal."""
+    d = herm(inv(cholesky(phi_v)))  # (17): D Dᴴ = Φv⁻¹
+    lambdas, c = eigh(herm(d) @ gamma @ d)  # (19)
+    return abs(lambdas), diag(herm(d @ c) @ phi_u @ d @ c)
 
 
-def newton_steps(iterations: int | None) -> int:
-    """The option `iterations` as the kernels take it."""
-    return CONVERGE if iterations is None else count("iterations", iterations, 1, MAX_ITERATIONS)
+def blocking_ml_root(observed: Observed, model: Bin) -> tuple[Array, Array]:
+    """Blocking ML root: the global maximum of the blocked signals' likelihood. Sec. III-A2a, Eqs. (17) to (21).
 
+    It is the likeliest of 0 and the roots of
 
-def blocking_ls(
-    spectrum: Complex,
-    model: Model,
-    *,
-    beta: float | None = None,
-    time_constant_s: float | None = None,
-    loading: float = 0.0,
-) -> Real:
-    """Least-squares fit to the PSD matrix of the blocked signals, Eq. (15)."""
-    blocking = eigenspace_blocking(model.steering)
-    coherence = loaded(model.coherence, loading)
-    gram = blocking @ hermitian(blocking)
-    beta = forgetting_factor(model, beta, time_constant_s)
-    return matched_form(spectrum, model, gram @ coherence @ gram, coherence, beta)
+        p(φd) = Σ_j (φd - (g_j - 1) / λ_j) Π_{l ≠ j} (φd + 1 / λ_l)²
 
-
-def blocking_ml_root(
-    spectrum: Complex,
-    model: Model,
-    *,
-    beta: float | None = None,
-    time_constant_s: float | None = None,
-    loading: float | None = None,
-) -> Real:
-    """Global maximum of the blocked signals' likelihood, among 0 and the roots of Eq. (21)."""
-    basis = blocked_basis(model, loading)
-    psd = blocked_roots(spectrum, basis.transform, basis.noise, forgetting_factor(model, beta, time_constant_s))
-    psd[separable(model) == 0] = 0
-    return psd
-
-
-def speech_given_reverberation(
-    spectrum: Complex,
-    model: Model,
-    phi_d: Real,
-    *,
-    beta: float | None = None,
-    time_constant_s: float | None = None,
-    loading: float | None = None,
-) -> Real:
-    """φx = max(wᴴ(Φ̂y - φd Γ - Φv) w, 0) with the MVDR w of Eq. (8), which completes `blocking_ml_root`."""
-    basis = full_basis(model, loading)
-    beta = forgetting_factor(model, beta, time_constant_s)
-    speech = likeliest_speech(spectrum, basis.transform, directions(basis.steering), basis.noise, beta, phi_d)
-    return speech * reciprocal((basis.steering**2).sum(axis=1, keepdims=True))
+    where channel j of the whitened signals has the power g_j, and Γd the eigenvalue λ_j.
+    After Kuklasiński et al. (2016).
+    """
+    phi_u, gamma, phi_v = blocked(observed, model)
+    lambdas, g = whitened(phi_u, gamma, phi_v)
+    phi_d = np.empty(len(g))
+    for n in range(len(g)):
+        scale = np.mean((g[n] + 1) / lambdas)  # of φd, so that the coefficients stay in range
+        p = np.zeros(2 * len(lambdas))
+        for j in range(len(lambdas)):
+            poles = -1 / np.delete(lambdas, j)
+            p += polyfromroots(np.array([(g[n, j] - 1) / lambdas[j], *poles, *poles]) / scale)  # (21)
+        candidates = np.append(0, scale * polyroots(p).real.clip(min=0))
+        phi_d[n] = candidates[log_likelihood(times(candidates, gamma) + phi_v, phi_u[n]).argmax()]  # (20)
+    return phi_d, speech_psd(observed.phi_y, phi_d, model)
 
 
 def blocking_ml_newton(
-    spectrum: Complex,
-    model: Model,
-    *,
-    beta: float | None = None,
-    time_constant_s: float | None = None,
-    loading: float | None = None,
-    iterations: int | None = None,
-    epsilon: float = EPSILON,
-) -> Real:
-    """Newton's method on the blocked signals' likelihood, Eqs. (22) to (27), from the paper's starting point.
+    observed: Observed, model: Bin, *, iterations: int | None = None, epsilon: float = 0.01
+) -> Array:
+    """Blocking ML Newton: Newton's method on the blocked signals' likelihood. Sec. III-A2b, Eqs. (22) to (27).
 
-    By default the steps are guarded and run until they reach a local maximum. With `iterations` they are the
-    paper's plain steps, which stop at a bound. The lower bound comes back as exactly 0.
+        φd ← φd - D(φd) / H(φd),   from φd = ε tr{Φu} / J
+
+    D and H are the gradient and the Hessian of the log-likelihood. After Schwartz et al. (2015).
     """
-    beta, steps = forgetting_factor(model, beta, time_constant_s), newton_steps(iterations)
-    basis = blocked_basis(model, loading)
-    mics, per_trace = model.n_mics, reciprocal(diagonal(model.coherence).sum(axis=1))
-    blocking = eigenspace_blocking(model.steering)
-    scale = number("epsilon", epsilon, 1e-12, 1) * per_trace * mics / (mics - 1)
-    start = excess_form(spectrum, blocking @ hermitian(blocking) * scale[:, None, None], np.zeros(len(scale)), beta)
-    bound = start if steps == CONVERGE else mean_power(spectrum, np.outer(per_trace, np.ones(mics)), beta)
-    psd = blocked_newton(spectrum, basis.transform, basis.noise, beta, start, bound, steps)
-    psd[separable(model) == 0] = 0
-    return psd
+    phi_u, gamma, phi_v = blocked(observed, model)
+    lambdas, g = whitened(phi_u, gamma, phi_v)
+    start = epsilon * tr(phi_u) / len(gamma) * len(model.a) / model.trace
+    upper = np.maximum((g - 1) / lambdas, 0).max(axis=1)  # ours: above this, the likelihood only falls
+
+    def derivatives(phi_d: Array) -> tuple[Array, Array]:
+        inverse = inv(times(phi_d, gamma) + phi_v)
+        slope, curvature = gradient(inverse, phi_u, gamma), -hessian(inverse, phi_u, gamma, gamma)
+        return slope, curvature if iterations else straightened(slope, curvature, inverse, gamma)
+
+    if iterations is None:
+        return safeguarded_newton(derivatives, np.minimum(start, upper), upper, 1 / lambdas.max())
+    upper = np.minimum(upper, tr(observed.phi_y) / model.trace)  # ours: at most the observed power
+    phi_d, moving = np.minimum(start, upper), upper > 0
+    for _ in range(iterations):
+        slope, curvature = derivatives(phi_d)
+        phi_d = np.where(moving, np.clip(phi_d + slope / curvature, 0, upper), phi_d)  # (23)
+        moving = (phi_d > 0) & (phi_d < upper)
+    return phi_d
 
 
-def lcmv(
-    spectrum: Complex,
-    model: Model,
-    *,
-    beta: float | None = None,
-    time_constant_s: float | None = None,
-    loading: float = 0.0,
-) -> Real:
-    """Output power of the beamformer that nulls the direct sound and passes the diffuse sound, Eqs. (28), (29)."""
-    blocking = complement(model.steering)
-    coherence = loaded(model.coherence, loading)
-    noise = hermitian(blocking) @ invertible(model.noise.astype(complex)) @ blocking
-    # The scale that Eq. (28c) sets cancels in Eq. (29).
-    weights = blocking @ np.linalg.solve(noise, hermitian(blocking) @ coherence[:, :, :1])
-    beta = forgetting_factor(model, beta, time_constant_s)
-    return matched_form(spectrum, model, outer(directions(weights[:, :, 0])), coherence, beta)
+def lcmv(observed: Observed, model: Bin) -> Array:
+    """BF LCMV: the output power of a beamformer for the diffuse sound. Sec. III-A3, Eqs. (28) and (29).
+
+        φd = wᴴ (Φy - Φv) w / (wᴴ Γd w),   where w minimises wᴴ Φv w subject to wᴴ a = 0 and wᴴ γ₁ = 1
+
+    γ₁ is the first column of Γd. After Thiergart and Habets (2014).
+    """
+    c = np.column_stack([model.a, model.gamma[:, 0]])
+    w = inv(model.phi_v) @ c @ inv(herm(c) @ inv(model.phi_v) @ c) @ [0, 1]  # (28)
+    return (w.conj() @ (observed.phi_y - model.phi_v) @ w / (w.conj() @ model.gamma @ w)).real  # (29)

@@ -1,87 +1,23 @@
 """One estimator from both the spatial and the temporal model, as Braun et al. (2018) propose in their conclusion.
 
-The design is ours. Notebook 08 derives it and numbers the equations (C1) to (C7). In each bin and frame it
-
-1. predicts φd from the past, by the decay model of Eq. (55);
-2. splits the frame into early sound, late sound and noise, by the spatial model of Eq. (2) with that prediction, and
-   returns the power of the late part;
-3. learns from the split how far the steering vector and the DRR that it was given are off in this bin.
+The design is ours. Notebook 08 derives it and numbers the equations (C1) to (C7). Neighbouring bins share what they
+learn, so it treats all frequencies at once: `observed.y` is (frame, freq, mic), and all else begins with (freq,).
 """
 
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import numpy as np
+from numpy.linalg import eigh, inv, svd
 
-from .._fast.averages import project, read
-from .._fast.jit import kernel
-from .._fast.lanes import (
-    NEGLIGIBLE,
-    WIDTH,
-    Vector,
-    Vectors,
-    add_product,
-    conj,
-    inlined,
-    load,
-    maximum,
-    minimum,
-    power,
-    splat,
-    store,
-    where,
-    zeros,
-)
-from ..arrays import Complex, Real
-from ..basis import LEAST_VARIANCE, diagonal, directions, hermitian, loaded_coherence, reciprocal
-from ..checks import at_hop, beta_from_time_constant, flag, number
-from ..model import Model
-from .temporal import decay_model, onset_frames
-
-GAIN_LIMIT = 30.0  # the learnt gain stays within this factor of 1
-GAIN_REACH = 2  # bins on each side with which a bin shares its gain
-GAIN_STEP = 0.5  # share of a full scoring step: frames overlap, so each one's evidence is only partly new
-LEAST_NOISE = 1e-10  # share of a frame's power that counts as noise even if the model has none
-TIE_BREAK = 1e-3  # weight of Φv in the choice of the channels
-
-
-class _Field(NamedTuple):
-    """The model in the channels z = T y, with frequency as the last axis of all but `transform`."""
-
-    transform: Complex  # (freq, channel, mic), unitary
-    late: Real  # (channel, freq) λ, the diagonal of T Γ Tᴴ, with a mean of 1
-    noise: Real  # (channel, freq) σ, the diagonal of T Φv Tᴴ
-    steering: Complex  # (channel, freq) T a, with a mean power of 1
-    decay: Real  # (freq,) share of the late power that is left one hop later
-    feed: Real  # (freq,) share of the early power that is late one hop later
-    scatter: Real  # (freq,) ε, early power that no steering vector describes, over the direct power
-
-
-class _Constants(NamedTuple):
-    """The options of `combined` that its kernel needs, per frame."""
-
-    inertia: float
-    unseen: float
-    steering_doubt: float
-    gain_doubt: float
-    noise_doubt: float
-    retention: float
-    predict_only: bool
-
-
-class _State(NamedTuple):
-    """What passes from one frame to the next."""
-
-    tail: Real  # (freq,) late power
-    early: Real  # (freq,) early power
-    steering: Complex  # (channel, freq) b
-    steering_variance: Real  # (channel, freq) u, the variance of b_j over λ_j
-    gain: Real  # (freq,) g
-    evidence: Real  # (freq,) Fisher information on ln g
+from ..checks import at_hop, beta_from_time_constant
+from ..constants import GAIN_LIMIT, GAIN_REACH, GAIN_STEP, LEAST_NOISE, TIE_BREAK
+from ..decay import decay_model, onset_frames
+from ..notation import Array, Bin, Observed, delayed, herm, outer, reciprocal, times, tr, unit
 
 
 def combined(
-    spectrum: Complex,
-    model: Model,
+    observed: Observed,
+    model: Bin,
     *,
     leak: float = 0.01,
     reflections: float = 0.45,
@@ -92,215 +28,98 @@ def combined(
     gain_doubt: float = 1.0,
     noise_doubt: float = 100.0,
     memory_s: float = 8.0,
-    loading: float | None = None,
     predict_only: bool = False,
     late_onset_s: float | None = None,
     kappa: Literal["habets", "inverse_drr"] | float = "habets",
-) -> Real:
-    """The late power of each frame, given the frame itself and the decay of all before it. Nothing is smoothed.
+) -> Array:
+    """Combined: the late power of each frame, given the frame and the decay of all before it. Ours; Eqs. (C1) to (C7).
 
-    The defaults were set on simulated rooms. With one microphone, only the temporal model is left.
+        φd = (|E{d | y}|² + unseen · tr Cov{d | y}) / M,   with the prior d ~ N(0, (r tail + g κ r early) Γd)
 
-    Parameters
-    ----------
-    leak, reflections : the early sound that misses the steering vector is `leak + reflections * κ` of the direct sound
-    unseen : weight of the late power that the frame leaves uncertain; 1 gives the posterior mean, and less suits a log
-    inertia : weight of the prediction against the frame's own late power in what is carried on, for each 16 ms
-    stretch : factor on the T60 with which the carried power decays
-    steering_doubt : prior variance of the steering vector, in units of that stray early sound; 0 learns none
-    gain_doubt : prior variance of the natural logarithm of the DRR; 0 learns none
-    noise_doubt : how little a channel that is mostly noise counts in learning the DRR; 0 trusts Φv fully
-    memory_s : time constant with which the steering vector returns to the model's, and evidence on the DRR fades
-    loading : share by which the diagonal of Γ is raised; by default `basis.default_loading`
-    predict_only : return the prediction, which does not depend on the current frame
-    late_onset_s, kappa : as in `lrsv`
+    In each bin and frame it predicts φd by the decay of Eq. (55), splits the frame into early sound, late sound and
+    noise by Eq. (2), and learns from the split how far the given steering vector and DRR are off. Nothing is smoothed.
+    The defaults were set on simulated rooms. The model must have `t60` and `drr_db`. Notebook 08 has the derivation.
     """
-    hop_s, onset = model.stft.hop_s, onset_frames(model.stft, late_onset_s)
-    decay, share = decay_model(model, kappa)
-    level = diagonal(model.coherence).mean(axis=1)
-    field = _Field(
-        *_channels(model, loading),
-        decay=decay ** (1 / number("stretch", stretch, 0.1, 10)),
-        feed=share * decay,
-        scatter=number("leak", leak, 0, 10) + number("reflections", reflections, 0, 10) * share,
-    )
-    constants = _Constants(
-        inertia=at_hop(number("inertia", inertia, 0, 1), hop_s),
-        unseen=number("unseen", unseen, 0, 10),
-        steering_doubt=number("steering_doubt", steering_doubt, 0, 100),
-        gain_doubt=number("gain_doubt", gain_doubt, 0, 100),
-        noise_doubt=number("noise_doubt", noise_doubt, 0, 1e6),
-        retention=beta_from_time_constant(number("memory_s", memory_s, 0.01, 3600), hop_s),
-        predict_only=flag("predict_only", predict_only),
-    )
-    return _track(spectrum, field, constants, decay ** (onset - 1) * reciprocal(level), onset - 1)
+    frames, bins, mics = observed.y.shape
+    identity, delay = np.eye(mics), onset_frames(model.stft, late_onset_s) - 1
+    inertia, keep = at_hop(inertia, model.stft.hop_s), beta_from_time_constant(memory_s, model.stft.hop_s)
+    r, k = decay_model(model.t60, model.drr_db, model.stft, kappa)  # exp(-2αR) and κ
+    t, gamma, given_noise, a = channels(model)
+    scatter = times(leak + reflections * k, identity)  # ε: early sound that no steering vector describes
+    prior = steering_doubt * scatter
+
+    start = np.zeros(bins), np.zeros(bins), np.ones(bins), np.zeros(bins), np.zeros((bins, mics)), prior
+    tail, early, g, evidence, offset, u = observed.past.get("learnt", start)
+    b, phi_d = a + apply(t, offset), np.empty((frames, bins))
+    for n in range(frames):
+        z = apply(t, observed.y[n])
+        total = tr(outer(z))
+        phi_v = given_noise + times(LEAST_NOISE * total / mics, identity)
+        g = np.convolve(np.pad(g, GAIN_REACH, mode="edge"), np.ones(2 * GAIN_REACH + 1), "valid") / (2 * GAIN_REACH + 1)
+
+        fresh = g * k * r * early
+        predicted = r ** (1 / stretch) * tail + fresh  # (C1)
+        phi_late = times(predicted, gamma)
+
+        w = apply(inv(phi_late + phi_v), b)
+        w /= np.vecdot(b, w)[:, None]
+        phi_x = np.maximum(tr(outer(w) @ (outer(z) - phi_late - phi_v)), 0)  # (C2)
+
+        stray = times(phi_x, (scatter + u) @ gamma)
+        phi_early, rest = times(phi_x, outer(b)) + stray, stray + phi_late + phi_v
+        precision = inv(phi_early + phi_late + phi_v)  # (C3)
+
+        late_mean, late_variance = moments(phi_late, precision, z)  # (C4)
+        phi_d[n] = predicted if predict_only else late_mean + unseen * late_variance
+        tail = inertia * predicted + (1 - inertia) * (late_mean + late_variance)  # (C5)
+        early = np.minimum(np.add(*moments(phi_early, precision, z)), total)
+
+        trust = inv(identity + noise_doubt * np.linalg.matrix_power(given_noise @ inv(rest), 2))
+        score, information = scoring(z, b, rest, times(fresh, gamma), trust)  # (C6)
+        evidence = keep * evidence + information
+        step = GAIN_STEP * score * gain_doubt / (1 + gain_doubt * evidence)
+        factor = np.where(step > 0, 1 + step / (1 + abs(step)), 1 / (1 + abs(step)))  # exp(step) near 0, and at most 2
+        g = np.clip(g * factor, 1 / GAIN_LIMIT, GAIN_LIMIT)
+
+        x = phi_x * np.vecdot(b, apply(precision, z))  # (C7)
+        gain = u @ gamma @ inv(rest)
+        b = a + keep * (b + apply(gain, z - b * x[:, None]) * x.conj()[:, None] - a)
+        u = prior + keep**2 * (u - times(abs(x) ** 2, gain @ u) - prior)
+    observed.past["learnt"] = tail, early, g, evidence, apply(herm(t), b - a), u
+    return delayed(r**delay * phi_d * reciprocal(model.trace / mics), delay, observed.past)
 
 
-def _channels(model: Model, loading: float | None) -> tuple[Complex, Real, Real, Complex]:
-    """The first four entries of `_Field`.
+def apply(matrices: Array, vectors: Array) -> Array:
+    """A y in each bin."""
+    return np.einsum("kij,kj->ki", matrices, vectors)
 
-    The channels are the eigenvectors of Γ. Being orthonormal, they keep the power of Eq. (63), and noise that
-    is white or diffuse is uncorrelated between them. Of other noise, the correlation between them is ignored. Where
+
+def channels(model: Bin) -> tuple[Array, Array, Array, Array]:
+    """The unitary T, and Γd, Φv and a in the channels z = T y. Γd and a get a mean power of 1.
+
+    The channels are the eigenvectors of Γd. Being orthonormal, they keep the power of Eq. (63), and noise that is
+    white or diffuse is uncorrelated between them. Of other noise, the correlation between them is ignored. Where
     eigenvalues tie, as in a symmetric array, Φv decides.
     """
-
-    def unit_mean(matrices: Complex | Real) -> Complex:
-        return matrices * reciprocal(diagonal(matrices).mean(axis=1)).astype(complex)[:, None, None]
-
-    coherence = unit_mean(loaded_coherence(model, loading))
-    vectors = np.linalg.eigh(coherence + TIE_BREAK * unit_mean(model.noise))[1]
-    transform = np.ascontiguousarray(hermitian(vectors))
-    late, noise = (np.maximum(diagonal(transform @ matrix @ vectors), 0) for matrix in (coherence, model.noise))
-    steering = np.einsum("kjm,km->kj", transform, directions(model.steering)) * np.sqrt(model.n_mics)
-    return transform, late.T.copy(), noise.T.copy(), steering.T.copy()
+    mics = model.a.shape[1]
+    gamma, noise = (times(mics * reciprocal(tr(matrices)), matrices) for matrices in (model.gamma, model.phi_v))
+    t = herm(eigh(gamma + TIE_BREAK * noise)[1])
+    gamma, phi_v = (abs(t @ matrices @ herm(t)) * np.eye(mics) for matrices in (gamma, model.phi_v))
+    return t, gamma, phi_v, apply(t, unit(model.a)) * np.sqrt(mics)
 
 
-@kernel(error_model="numpy")
-def _track(spectrum: Complex, field: _Field, constants: _Constants, scale: Real, delay: int) -> Real:
-    """(freq, frame) the recursion's output, times `scale` (freq,) and `delay` frames late.
+def moments(part: Array, precision: Array, z: Array) -> tuple[Array, Array]:
+    """For a part of z with that prior covariance: the power of its posterior mean, and its variance, per channel."""
+    mean = tr(outer(apply(part @ precision, z))) / z.shape[1]
+    return np.minimum(mean, tr(outer(z))), np.maximum(tr(part - part @ precision @ part), 0) / z.shape[1]
 
-    The rotation has frames in its lanes, and the recursion bins, so blocks of frames are transposed between.
+
+def scoring(z: Array, b: Array, covariance: Array, derivative: Array, trust: Array) -> tuple[Array, Array]:
+    """The gradient (26) and the Fisher information of the blocked signals' likelihood, by ln g.
+
+    `trust` makes a channel count less the more of it is noise, since an error in Φv would pass for one in the DRR.
     """
-    mics, bins, frames = spectrum.shape
-    result = np.zeros((bins, frames))
-    variance = constants.steering_doubt * field.scatter * np.ones((mics, 1))
-    state = _State(np.zeros(bins), np.zeros(bins), field.steering.copy(), variance, np.ones(bins), np.zeros(bins))
-    block, row = np.empty((WIDTH, mics, bins), np.complex128), np.empty(WIDTH, np.complex128)
-    output, spare = np.empty((WIDTH, bins)), np.empty(bins)
-    z, b, weights = zeros((mics,), 0j), zeros((mics,), 0j), zeros((mics,), 0.0)
-    for first in range(0, frames - delay, WIDTH):
-        count = min(WIDTH, frames - delay - first)
-        for k in range(bins):
-            read(spectrum, k, first, z)
-            for j in range(mics):
-                store(row, (0,), project(field.transform, k, j, z))
-                for n in range(count):
-                    block[n, j, k] = row[n]
-        for n in range(count):
-            _share(state.gain, spare)
-            for k in range(0, bins, WIDTH):
-                for j in range(mics):
-                    z[j], b[j] = load(block, (n, j, k)), load(state.steering, (j, k))
-                store(output, (n, k), _step(z, b, weights, k, field, constants, state))
-        for k in range(bins):
-            for n in range(count):
-                result[k, first + n + delay] = scale[k] * output[n, k]
-    return result
-
-
-@inlined
-def _step(z: Vectors, b: Vectors, w: Vectors, k: int, field: _Field, constants: _Constants, state: _State) -> Vector:
-    """Advance the bins from k on by the frame z (channel,), and return their late power. `w` is working space."""
-    mics = len(z)
-    fresh = load(state.gain, (k,)) * load(field.feed, (k,)) * load(state.early, (k,))
-    predicted = load(field.decay, (k,)) * load(state.tail, (k,)) + fresh  # (C1)
-    predicted = where(predicted > NEGLIGIBLE, predicted, 0.0)
-
-    total = splat(0.0)
-    for j in range(mics):
-        total += power(z[j])
-    least = LEAST_VARIANCE + LEAST_NOISE / mics * total
-    for j in range(mics):
-        w[j] = 1.0 / (predicted * load(field.late, (j, k)) + load(field.noise, (j, k)) + least)
-    beam, residual = _mvdr(z, b, w)
-    direct = maximum(power(beam) - residual, 0.0)  # (C2)
-
-    scatter = load(field.scatter, (k,))
-    for j in range(mics):
-        diffuse = predicted + direct * (scatter + load(state.steering_variance, (j, k)))
-        w[j] = 1.0 / (diffuse * load(field.late, (j, k)) + load(field.noise, (j, k)) + least)  # (C3)
-    beam, residual = _mvdr(z, b, w)
-    wiener = direct / (direct + residual)
-    source, source_variance = wiener * beam, wiener * residual
-
-    late = late_variance = early = splat(0.0)
-    for j in range(mics):  # (C4)
-        late_prior = predicted * load(field.late, (j, k))
-        stray_prior = direct * (scatter + load(state.steering_variance, (j, k))) * load(field.late, (j, k))
-        late_share, stray_share = late_prior * w[j], stray_prior * w[j]
-        rest, rest_variance = z[j] - b[j] * source, power(b[j]) * source_variance
-        late += late_share * late_share * power(rest)
-        late_variance += late_prior * (1.0 - late_share) + late_share * late_share * rest_variance
-        early += power(z[j] - (1.0 - stray_share) * rest)
-        early += (1.0 - stray_share) * (stray_prior + (1.0 - stray_share) * rest_variance)
-    # Under a wrong model, two huge parts that cancel can explain a frame, and would feed on each other.
-    late, late_variance = minimum(late / mics, total), maximum(late_variance, 0.0) / mics
-    store(state.tail, (k,), constants.inertia * predicted + (1 - constants.inertia) * (late + late_variance))  # (C5)
-    store(state.early, (k,), minimum(maximum(early, 0.0) / mics, total))
-
-    _learn_gain(z, b, w, k, beam, residual, fresh, field, constants, state)
-    _learn_steering(z, b, w, k, source, field, constants, state)
-    return predicted if constants.predict_only else late + constants.unseen * late_variance
-
-
-@inlined
-def _mvdr(z: Vectors, b: Vectors, w: Vectors) -> tuple[Vector, Vector]:
-    """Output and interference power of the MVDR beamformer of Eq. (8), for interference variances 1 / w."""
-    total, precision = splat(0j), splat(0.0)
-    for j in range(len(z)):
-        total = add_product(total, conj(b[j]), w[j] * z[j])
-        precision += w[j] * power(b[j])
-    residual = 1.0 / precision
-    return total * residual, residual
-
-
-@inlined
-def _learn_gain(
-    z: Vectors,
-    b: Vectors,
-    w: Vectors,
-    k: int,
-    beam: Vector,
-    residual: Vector,
-    fresh: Vector,
-    field: _Field,
-    constants: _Constants,
-    state: _State,
-) -> None:
-    """(C6): a scoring step for ln g on the likelihood of the blocked signals, Eqs. (26) and (27) in these channels.
-
-    A channel counts less the more of it is noise, since an error in Φv would there be taken for one in the DRR.
-    """
-    score = information = overlap = trusted_overlap = splat(0.0)
-    for j in range(len(z)):
-        slope = fresh * load(field.late, (j, k)) * w[j]  # of the channel's log variance against ln g
-        blocked = w[j] * power(b[j]) * residual  # the share of the channel that blocking removes
-        noise_share = load(field.noise, (j, k)) * w[j]
-        trusted = slope / (1.0 + constants.noise_doubt * noise_share * noise_share)
-        score += trusted * (w[j] * power(z[j] - b[j] * beam) - 1.0 + blocked)
-        information += trusted * slope * (1.0 - 2.0 * blocked)
-        overlap += slope * blocked
-        trusted_overlap += trusted * blocked
-    evidence = constants.retention * load(state.evidence, (k,)) + maximum(information + trusted_overlap * overlap, 0.0)
-    store(state.evidence, (k,), where(evidence > NEGLIGIBLE, evidence, 0.0))
-    step = GAIN_STEP * score * constants.gain_doubt / (1.0 + constants.gain_doubt * evidence)
-    factor = where(step > 0.0, 1.0 + step / (1.0 + step), 1.0 / (1.0 - step))  # exp(step) near 0, and at most 2
-    store(state.gain, (k,), minimum(maximum(load(state.gain, (k,)) * factor, 1 / GAIN_LIMIT), GAIN_LIMIT))
-
-
-@inlined
-def _learn_steering(
-    z: Vectors, b: Vectors, w: Vectors, k: int, source: Vector, field: _Field, constants: _Constants, state: _State
-) -> None:
-    """(C7): a Kalman step for each b_j in z_j = b_j X + rest, then a drift back to the model's value."""
-    keep = constants.retention
-    prior = constants.steering_doubt * load(field.scatter, (k,))
-    for j in range(len(z)):
-        variance, given = load(state.steering_variance, (j, k)), load(field.steering, (j, k))
-        gain = variance * load(field.late, (j, k)) * w[j]
-        learnt = add_product(b[j], gain * conj(source), z[j] - b[j] * source)
-        store(state.steering, (j, k), given + keep * (learnt - given))
-        store(state.steering_variance, (j, k), prior + keep * keep * (variance * (1.0 - gain * power(source)) - prior))
-
-
-@inlined
-def _share(gain: Real, spare: Real) -> None:
-    """Replace each of `gain` (freq,) by the mean over its neighbours; past an end, the last bin repeats."""
-    last = len(gain) - 1
-    for k in range(last + 1):
-        total = 0.0
-        for offset in range(-GAIN_REACH, GAIN_REACH + 1):
-            total += gain[min(max(k + offset, 0), last)]
-        spare[k] = total * (1 / (2 * GAIN_REACH + 1))
-    for k in range(last + 1):
-        gain[k] = spare[k]
+    blocking = svd(b[:, :, None])[0][:, :, 1:]
+    inverse = inv(herm(blocking) @ covariance @ blocking)
+    slope, trusted = (inverse @ herm(blocking) @ each @ blocking for each in (derivative, trust @ derivative))
+    return tr(trusted @ inverse @ outer(apply(herm(blocking), z))) - tr(trusted), np.maximum(tr(trusted @ slope), 0)

@@ -1,206 +1,70 @@
 """Maximum likelihood by expectation-maximisation, Braun et al. (2018), Sec. III-B2.
 
-In the coordinates of `basis.Basis`, with w = φd / (φd + σ), the hidden signals given y are Gaussian:
-X has the mean x and the variance v, and d has the mean w (z - b x) and the covariance diag(w σ) + v (w b)(w b)ᵀ.
+Like all estimators they treat one frequency, and return φd (frame,), here with φx.
 """
 
 import numpy as np
+from numpy.linalg import inv
 
-from .._fast.averages import mean_power, project, read
-from .._fast.jit import kernel
-from .._fast.lanes import (
-    NEGLIGIBLE,
-    WIDTH,
-    Vector,
-    Vectors,
-    add_product,
-    conj,
-    inlined,
-    lane_sum,
-    load,
-    power,
-    real,
-    splat,
-    store,
-    where,
-    zeros,
-)
-from ..arrays import Complex, Real
-from ..basis import diagonal, diagonalise, full_basis, hermitian, invertible, reciprocal, separable
-from ..checks import count, flag, forgetting_factor, number
-from ..model import Model
-from .blocking import MAX_ITERATIONS
+from ..loading import invertible
+from ..notation import Array, Bin, Observed, herm, outer, times, tr
 
-ITERATIONS, EPSILON_X, EPSILON_D = 10, 0.5, 0.1  # Sec. VIII-A
+
+def em_start(observed: Observed, model: Bin, epsilon_x: float, epsilon_d: float) -> tuple[Array, Array]:
+    """φd and φx as fixed shares of the observed power. Only here do the EM methods average over frames."""
+    power = tr(observed.phi_y)
+    return epsilon_d * power / model.trace, epsilon_x * power / tr(outer(model.a))
+
+
+def e_step(y: Array, model: Bin, phi_d: Array, phi_x: Array, gamma: Array) -> tuple[Array, Array]:
+    """The expected |X|² and d dᴴ, given y."""
+    frames, mics = y.shape
+    h = np.column_stack([model.a, np.eye(mics)])  # (37)
+    phi_q = np.zeros((frames, mics + 1, mics + 1), complex)
+    phi_q[:, 0, 0], phi_q[:, 1:, 1:] = phi_x, times(phi_d, gamma)  # (41)
+    gain = phi_q @ herm(h) @ inv(h @ phi_q @ herm(h) + model.phi_v)
+    q = np.einsum("nij,nj->ni", gain, y)  # (40)
+    psi = outer(q) + phi_q - gain @ h @ phi_q  # (43)
+    return psi[:, 0, 0].real, psi[:, 1:, 1:]  # (42)
 
 
 def em_diffuse(
-    spectrum: Complex,
-    model: Model,
-    *,
-    beta: float | None = None,
-    time_constant_s: float | None = None,
-    loading: float | None = None,
-    iterations: int = ITERATIONS,
-    epsilon_x: float = EPSILON_X,
-    epsilon_d: float = EPSILON_D,
-) -> tuple[Real, Real]:
-    """φd and φx by Eqs. (40) to (44) and (46), with the model's Γ. Smoothing enters the starting point only."""
-    iterations = count("iterations", iterations, 1, MAX_ITERATIONS)
-    phi_d, phi_x = _start(spectrum, model, forgetting_factor(model, beta, time_constant_s), epsilon_x, epsilon_d)
-    basis = full_basis(model, loading)
-    _iterate(spectrum, basis.transform, basis.steering, basis.noise, phi_d, phi_x, iterations)
-    phi_d[separable(model) == 0] = 0
+    observed: Observed, model: Bin, *, iterations: int = 10, epsilon_x: float = 0.5, epsilon_d: float = 0.1
+) -> tuple[Array, Array]:
+    """ML-EM with diffuse coherence: EM with the model's Γd. Sec. III-B2b, Eqs. (40) to (44) and (46).
+
+        φx ← E{|X|² | y},   φd ← tr{E{d dᴴ | y} Γd⁻¹} / M
+
+    After Schwartz et al. (2016).
+    """
+    phi_d, phi_x = em_start(observed, model, epsilon_x, epsilon_d)
+    for _ in range(iterations):
+        phi_x, dd = e_step(observed.y, model, phi_d, phi_x, model.gamma)  # (44)
+        phi_d = tr(dd @ inv(model.gamma)) / len(model.a)  # (46)
     return phi_d, phi_x
 
 
 def em_estimated(
-    spectrum: Complex,
-    model: Model,
+    observed: Observed,
+    model: Bin,
     *,
-    beta: float | None = None,
-    time_constant_s: float | None = None,
-    loading: float | None = None,
-    iterations: int = ITERATIONS,
-    epsilon_x: float = EPSILON_X,
-    epsilon_d: float = EPSILON_D,
+    iterations: int = 10,
+    epsilon_x: float = 0.5,
+    epsilon_d: float = 0.1,
     rescale: bool = True,
-) -> tuple[Real, Real, Complex]:
-    """φd, φx and Γ (freq, mic, mic) by Eqs. (40) to (46), which learn Γ from all frames, starting from the model's.
+) -> tuple[Array, Array, Array]:
+    """ML-EM with estimated coherence: EM that also learns Γd, from all frames. Sec. III-B2a, Eqs. (40) to (46).
 
-    Only the product φd Γ is determined, so Γ is given the trace of the model's (ours), which keeps φd a power at
-    the microphones. `rescale=False` leaves both as Eqs. (45) and (46) print them.
+        φx ← E{|X|² | y},   Γd ← mean over frames of E{d dᴴ | y} / φd,   φd ← tr{E{d dᴴ | y} Γd⁻¹} / M
+
+    After Schwartz et al. (2016).
     """
-    rescale = flag("rescale", rescale)
-    iterations = count("iterations", iterations, 1, MAX_ITERATIONS)
-    phi_d, phi_x = _start(spectrum, model, forgetting_factor(model, beta, time_constant_s), epsilon_x, epsilon_d)
-    basis = full_basis(model, loading)
-    transform = basis.transform
-    coherence = invertible(_learn(spectrum, transform, basis.steering, basis.noise, phi_d, phi_x))
-    for _ in range(iterations - 1):
-        basis = diagonalise(coherence, basis.noise[..., None] * np.eye(model.n_mics), basis.steering)
-        transform = basis.transform @ transform
-        coherence = invertible(_learn(spectrum, transform, basis.steering, basis.noise, phi_d, phi_x))
-    back = np.linalg.inv(transform)
-    learnt = back @ coherence @ hermitian(back)
-    scale = diagonal(learnt).sum(axis=1) * reciprocal(diagonal(model.coherence).sum(axis=1))
-    scale = scale if rescale else np.ones(len(scale))
-    phi_d *= (scale * separable(model))[:, None]
-    return phi_d, phi_x, learnt * reciprocal(scale)[:, None, None]
-
-
-def _start(spectrum: Complex, model: Model, beta: float, epsilon_x: float, epsilon_d: float) -> tuple[Real, Real]:
-    """Shares of the observed power. The paper's divisor M is tr Γ for φd and aᴴa for φx."""
-    share_d = number("epsilon_d", epsilon_d, 1e-12, 1) * reciprocal(diagonal(model.coherence).sum(axis=1))
-    share_x = number("epsilon_x", epsilon_x, 1e-12, 1) * reciprocal((np.abs(model.steering) ** 2).sum(axis=1))
-    observed = mean_power(spectrum, np.ones(model.steering.shape), beta)
-    return share_d[:, None] * observed, share_x[:, None] * observed
-
-
-@inlined
-def _expect(d: Vector, x: Vector, z: Vectors, b: Real, noise: Real, k: int, w: Vectors) -> tuple[Vector, Vector]:
-    """The E-step, Eqs. (40) and (43), for φd = d and φx = x: fill w, and return the mean and the variance of X."""
-    precision, matched = splat(0.0), splat(0j)
-    for j in range(len(z)):
-        r = 1.0 / (d + noise[k, j])
-        w[j] = d * r
-        precision += b[k, j] * (b[k, j] * r)
-        matched += b[k, j] * r * z[j]
-    variance = x / (1.0 + x * precision)
-    return variance * matched, variance
-
-
-@kernel(error_model="numpy")
-def _iterate(
-    spectrum: Complex, transform: Complex, b: Real, noise: Real, phi_d: Real, phi_x: Real, iterations: int
-) -> None:
-    """Update both PSDs in place, with Γ fixed."""
-    mics, bins, frames = spectrum.shape
-    y, z, w = zeros((mics,), 0j), zeros((mics,), 0j), zeros((mics,), 0.0)
-    for k in range(bins):
-        for n in range(0, frames, WIDTH):
-            read(spectrum, k, n, y)
-            for j in range(mics):
-                z[j] = project(transform, k, j, y)
-            d, x = load(phi_d, (k, n)), load(phi_x, (k, n))
-            for _ in range(iterations):
-                mean, variance = _expect(d, x, z, b, noise, k, w)
-                total = splat(0.0)
-                for j in range(mics):
-                    total += w[j] * (w[j] * (power(z[j] - b[k, j] * mean) + b[k, j] ** 2 * variance) + noise[k, j])
-                d, x = total * (1 / mics), power(mean) + variance
-            store(phi_d, (k, n), where(d > NEGLIGIBLE, d, 0.0))
-            store(phi_x, (k, n), where(x > NEGLIGIBLE, x, 0.0))
-
-
-@inlined
-def _invert(matrix: Complex) -> None:
-    """Gauss-Jordan inversion in place; a positive definite matrix needs no pivoting."""
-    size = len(matrix)
-    for p in range(size):
-        scale = 1 / matrix[p, p].real
-        matrix[p, p] = 1
-        for j in range(size):
-            matrix[p, j] *= scale
-        for i in range(size):
-            if i != p:
-                factor = matrix[i, p]
-                matrix[i, p] = 0
-                for j in range(size):
-                    matrix[i, j] -= factor * matrix[p, j]
-
-
-@kernel(error_model="numpy")
-def _learn(spectrum: Complex, transform: Complex, b: Real, noise: Real, phi_d: Real, phi_x: Real) -> Complex:
-    """One iteration: update both PSDs in place, and return the new Γ (freq, channel, channel) of Eq. (45)."""
-    mics, bins, frames = spectrum.shape
-    blocks = -(-frames // WIDTH)
-    coherence, inverse = np.empty((bins, mics, mics), np.complex128), np.empty((mics, mics), np.complex128)
-    y, z, w = zeros((mics,), 0j), zeros((mics,), 0j), zeros((mics,), 0.0)
-    # The three terms of E{d dᴴ}, kept for Eq. (46): mean, w b, and diag(w σ), with the variance of X.
-    means, leaks, spreads = zeros((blocks, mics), 0j), zeros((blocks, mics), 0.0), zeros((blocks, mics), 0.0)
-    variances = zeros((blocks,), 0.0)
-    for k in range(bins):
-        scatter, heard = zeros((mics, mics), 0j), splat(0.0)
-        for t in range(blocks):
-            read(spectrum, k, t * WIDTH, y)
-            sound = splat(0.0)
-            for j in range(mics):
-                z[j] = project(transform, k, j, y)
-                sound += power(y[j])
-            d = load(phi_d, (k, t * WIDTH))
-            mean, variances[t] = _expect(d, load(phi_x, (k, t * WIDTH)), z, b, noise, k, w)
-            store(phi_x, (k, t * WIDTH), power(mean) + variances[t])
-            weight = where((d > NEGLIGIBLE) & (sound > 0.0), 1.0 / d, 0.0)  # digital silence says nothing about Γ
-            heard += weight * d
-            for i in range(mics):
-                means[t, i], leaks[t, i] = w[i] * (z[i] - b[k, i] * mean), w[i] * b[k, i]
-                spreads[t, i] = w[i] * noise[k, i]
-            for i in range(mics):
-                scaled, leak = weight * means[t, i], weight * variances[t] * leaks[t, i]
-                for j in range(i + 1):
-                    scatter[i, j] = add_product(scatter[i, j], scaled, conj(means[t, j])) + leak * leaks[t, j]
-                scatter[i, i] += weight * spreads[t, i]
-
-        total, trace = lane_sum(heard), 0.0
-        for i in range(mics):
-            for j in range(i + 1):
-                entry = lane_sum(scatter[i, j]) * (1 / total) if total > 0 else (1.0 + 0j) * (i == j)
-                coherence[k, i, j] = inverse[i, j] = entry
-                coherence[k, j, i] = inverse[j, i] = entry.conjugate()
-            trace += inverse[i, i].real
-        for i in range(mics):  # without noise, fewer frames than microphones leave Γ singular
-            coherence[k, i, i] = inverse[i, i] = inverse[i, i].real + 1e-13 * trace
-        _invert(inverse)
-
-        for t in range(blocks):
-            half = splat(0.0)
-            for i in range(mics):
-                own = 0.5 * inverse[i, i].real
-                row, leak = own * means[t, i], own * leaks[t, i]
-                for j in range(i):
-                    row = add_product(row, inverse[i, j], means[t, j])
-                    leak += inverse[i, j].real * leaks[t, j]
-                half += real(conj(means[t, i]) * row) + variances[t] * leaks[t, i] * leak + own * spreads[t, i]
-            store(phi_d, (k, t * WIDTH), where(half > NEGLIGIBLE, half * (2 / mics), 0.0))
-    return coherence
+    phi_d, phi_x = em_start(observed, model, epsilon_x, epsilon_d)
+    gamma, heard = model.gamma, observed.y.any(axis=1)  # ours: digital silence says nothing about Γd
+    for _ in range(iterations):
+        phi_x, dd = e_step(observed.y, model, phi_d, phi_x, gamma)  # (44)
+        if heard.any():
+            gamma = invertible(times(1 / phi_d[heard], dd[heard]).mean(axis=0))  # (45)
+        phi_d = tr(dd @ inv(gamma)) / len(model.a)  # (46)
+    scale = tr(gamma) / model.trace if rescale else 1  # ours: only the product φd Γd is determined
+    return phi_d * scale, phi_x, gamma / scale

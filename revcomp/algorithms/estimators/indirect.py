@@ -1,133 +1,58 @@
-"""The reverberation PSD by way of the coherent-to-diffuse ratio (CDR), Braun et al. (2018), Sec. IV."""
+"""The reverberation PSD by way of the coherent-to-diffuse ratio (CDR), Braun et al. (2018), Sec. IV.
 
+Like all estimators it treats one frequency, and returns φd (frame,). A negative result becomes 0.
+"""
+
+from itertools import combinations
 from typing import Literal
 
 import numpy as np
 
-from .._fast.jit import kernel
-from .._fast.lanes import (
-    WIDTH,
-    Vector,
-    any_lane,
-    conj,
-    decay_of,
-    inlined,
-    load,
-    maximum,
-    power,
-    real,
-    smooth,
-    splat,
-    sqrt,
-    store,
-    where,
-    zeros,
-)
-from ..arrays import Complex, Real
-from ..basis import diagonal, loaded, outer, reciprocal, separable
-from ..checks import flag, forgetting_factor
-from ..model import Model
+from ..constants import LEAST_POWER, MAX_COHERENCE
+from ..notation import Array, Bin, Observed, diag, outer, reciprocal, tr
 
-MAX_COHERENCE = 1 - 1e-10
+
+def pair_cdr(coherence: Array, diffuse: complex, theta: float) -> Array:
+    """The robust unbiased estimator of Schwarz and Kellermann (2015), written so that `diffuse` may be complex."""
+    coherence = coherence / np.maximum(np.abs(coherence) / MAX_COHERENCE, 1)  # back into the unit circle
+    direct = np.exp(1j * theta)
+    if diffuse == direct:
+        return np.zeros(np.shape(coherence))
+    factor = max(1 - (direct.conj() * diffuse).real, 0) / abs(diffuse - direct)
+    return factor * np.abs(diffuse - coherence) / (1 - (direct.conj() * coherence).real)
+
+
+def equalised(observed: Observed, model: Bin) -> tuple[Array, Array, Array, Array]:
+    """Φy, a, Γd and Φv with the channels scaled so that Γd has a unit diagonal, as Eq. (52) assumes."""
+    gains = np.sqrt(reciprocal(diag(model.gamma)))
+    return outer(gains) * observed.phi_y, gains * model.a, outer(gains) * model.gamma, outer(gains) * model.phi_v
 
 
 def cdr(
-    spectrum: Complex,
-    model: Model,
+    observed: Observed,
+    model: Bin,
     *,
-    beta: float | None = None,
-    time_constant_s: float | None = None,
-    loading: float = 0.0,
     average: Literal["cdr", "diffuseness"] = "diffuseness",
     subtract_noise: bool = True,
-) -> Real:
-    """Eqs. (52) to (54), with the robust unbiased estimator of Schwarz and Kellermann (2015) for each pair.
+) -> Array:
+    """CDR: the ratio of each pair of microphones, which then splits the power. Sec. IV, Eqs. (52) to (54).
 
-    By default the pairs' bounded diffuseness 1 / (1 + CDR) is averaged (ours). `average="cdr"` is Eq. (53), in which
-    one pair with a huge ratio outweighs all others. `subtract_noise=False` takes the coherence from Φ̂y as it is.
+        φd = (tr{Φy - Φv} / M) / (CDR aᴴ a / M + 1),   with CDR the mean over pairs of CDR_ij / |A_i A_j|
 
-    Eq. (52) assumes |a_i| = |a_j|. Otherwise (ours), a pair's cross-PSD is divided by (|a_j| φ_i + |a_i| φ_j) /
-    (|a_i| + |a_j|) where that is under √(φ_i φ_j). By Eq. (2) it is φx |a_i a_j| + φd, so the ratio stays unbiased.
+    Eq. (52) assumes |A_i| = |A_j|. Otherwise (ours), a pair's cross-PSD is divided by (|A_j| φ_i + |A_i| φ_j) /
+    (|A_i| + |A_j|) where that is under √(φ_i φ_j). By Eq. (2) it is φx |A_i A_j| + φd, so the ratio stays unbiased.
+    After Schwarz and Kellermann (2015).
     """
-    if average not in ("cdr", "diffuseness"):
-        raise ValueError(f"average must be 'cdr' or 'diffuseness', got {average!r}")
-    noise_share = float(flag("subtract_noise", subtract_noise))
-    beta = forgetting_factor(model, beta, time_constant_s)
-    coherence = loaded(model.coherence, loading)
-    gains = np.sqrt(reciprocal(diagonal(coherence)))  # equalise the reverberation, as Eq. (52) assumes
-    steering, both = model.steering * gains, gains[:, :, None] * gains[:, None, :]
-    direct = outer(steering)
-    pairs = np.tril(np.abs(direct) > 0, -1)
-    # Eq. (53)'s divisor, times the factor of the CDR in Eq. (54).
-    heard = (gains > 0).sum(axis=1).astype(float)
-    direct_level = (np.abs(steering) ** 2).sum(axis=1) * reciprocal(heard)
-    phase = np.exp(1j * np.angle(direct))
-    weights = pair_factor(coherence * both, phase) * reciprocal(np.abs(direct)) * direct_level[:, None, None]
-    shares = pairs * reciprocal(pairs.sum(axis=(1, 2)).astype(float))[:, None, None]
-    rows, columns = np.abs(steering)[:, :, None], np.abs(steering)[:, None, :]
-    tilt = (columns - rows) * reciprocal(rows + columns)
-    scale = separable(model) * reciprocal(heard)
-    tables = (gains, model.noise * both, coherence * both, phase, tilt, weights, shares, scale)
-    return _estimate(spectrum, *map(np.ascontiguousarray, tables), beta, average == "cdr", noise_share)
-
-
-def pair_factor(diffuse: Complex, phase: Complex) -> Real:
-    """The part of a pair's CDR that depends on the model alone; 0 where both sounds have the same coherence."""
-    return np.maximum(1 - (diffuse * phase.conj()).real, 0) * reciprocal(np.abs(diffuse - phase))
-
-
-@inlined
-def pair_ratio(observed: Vector, diffuse: complex, phase: complex) -> tuple[Vector, Vector]:
-    """Numerator and denominator of the rest of a pair's CDR, from its observed coherence."""
-    size = power(observed)
-    too_large = size > MAX_COHERENCE**2
-    if any_lane(too_large):
-        observed *= where(too_large, MAX_COHERENCE / sqrt(size), 1.0)
-    return sqrt(power(diffuse - observed)), 1.0 - real(conj(phase) * observed)
-
-
-@kernel(error_model="numpy")
-def _estimate(
-    spectrum: Complex,
-    gains: Real,
-    noise: Complex,
-    diffuse: Complex,
-    phase: Complex,
-    tilt: Real,
-    weights: Real,
-    shares: Real,
-    scale: Real,
-    beta: float,
-    average_cdr: bool,
-    noise_share: float,
-) -> Real:
-    mics, bins, frames = spectrum.shape
-    result = np.empty((bins, frames))
-    decay = decay_of(beta)
-    y, levels, inverse_roots = zeros((mics,), 0j), zeros((mics,), 0.0), zeros((mics,), 0.0)
-    for k in range(bins):
-        powers, cross = zeros((mics,), 0.0), zeros((mics, mics), 0j)
-        unpaired = 0.0 if average_cdr or shares[k].any() else 1.0  # no pair hears the direct sound: all is diffuse
-        for n in range(0, frames, WIDTH):
-            total, mean = splat(0.0), splat(unpaired)
-            for i in range(mics):
-                y[i] = gains[k, i] * load(spectrum, (i, k, n))
-                powers[i] = smooth(power(y[i]), powers[i], decay)
-                total += powers[i] - noise[k, i, i].real
-                # Taking the noise away can leave a negative power: the floor is ours.
-                floor = 1e-12 * (powers[i] + noise[k, i, i].real) + 1e-150
-                levels[i] = maximum(powers[i] - noise_share * noise[k, i, i].real, floor)
-                inverse_roots[i] = 1.0 / sqrt(levels[i])
-                for j in range(i):
-                    cross[i, j] = smooth(y[i] * conj(y[j]), cross[i, j], decay)
-                    inverse = inverse_roots[i] * inverse_roots[j]
-                    if abs(tilt[k, i, j]) > 1e-12:
-                        doubled = (1 + tilt[k, i, j]) * levels[i] + (1 - tilt[k, i, j]) * levels[j]
-                        inverse = maximum(inverse, 2.0 / doubled)
-                    observed = (cross[i, j] - noise_share * noise[k, i, j]) * inverse
-                    above, below = pair_ratio(observed, diffuse[k, i, j], phase[k, i, j])
-                    above *= weights[k, i, j]
-                    mean += shares[k, i, j] * (above / below if average_cdr else below / (above + below))
-            diffuseness = 1.0 / (1.0 + mean) if average_cdr else mean
-            store(result, (k, n), maximum(scale[k] * total * diffuseness, 0.0))
-    return result
+    phi_y, a, gamma, phi_v = equalised(observed, model)
+    p = phi_y - phi_v if subtract_noise else phi_y
+    powers = np.maximum(diag(p), LEAST_POWER * diag(phi_y + phi_v))
+    ratios = []
+    for i, j in combinations(np.flatnonzero(a), 2):
+        weighted = np.average(powers[:, [i, j]], axis=1, weights=abs(a[[j, i]]))  # ours; matters if |Ai| ≠ |Aj|
+        coherence = p[:, i, j] / np.minimum(np.sqrt(powers[:, i] * powers[:, j]), weighted)
+        ratios.append(pair_cdr(coherence, gamma[i, j], np.angle(a[i] * a[j].conj())) / abs(a[i] * a[j]))
+    each = np.array(ratios or [np.zeros(len(p))])  # if no pair hears the direct sound, all is diffuse
+    power, direct = tr(phi_y - phi_v) / tr(gamma).round(), tr(outer(a)) / tr(gamma).round()  # the divisor is M
+    if average == "cdr":
+        return power / (direct * each.mean(axis=0) + 1)  # (53), (54)
+    return np.mean(power / (direct * each + 1), axis=0)  # ours: (54) for each pair, then the mean

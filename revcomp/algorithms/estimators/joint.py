@@ -1,76 +1,74 @@
-"""Online estimators of the reverberation and speech PSDs together, Braun et al. (2018), Secs. III-B1 and III-B3."""
+"""Online estimators of the reverberation and speech PSDs together, Braun et al. (2018), Secs. III-B1 and III-B3.
+
+Like all estimators they treat one frequency, and return φd (frame,), here with φx. A negative result becomes 0.
+"""
 
 import numpy as np
+from numpy.linalg import eigvals, inv, solve
 
-from .._fast.averages import excess_form
-from .._fast.likelihood import joint_newton
-from ..arrays import Complex, Real
-from ..basis import diagonal, directions, full_basis, loaded, outer, reciprocal, separable, trace_of_product
-from ..checks import forgetting_factor, number
-from ..model import Model
-from .blocking import EPSILON, matched_form, newton_steps
+from ..notation import Array, Bin, Observed, herm, outer, times, tr
+from .likelihood import gradient, hessian, safeguarded_newton, speech_psd, straightened
 
 
-def ml_newton(
-    spectrum: Complex,
-    model: Model,
-    *,
-    beta: float | None = None,
-    time_constant_s: float | None = None,
-    loading: float | None = None,
-    iterations: int | None = None,
-    epsilon: float = EPSILON,
-) -> tuple[Real, Real]:
-    """φd and φx by Newton's method on the likelihood of all microphone signals, Eqs. (30) to (35).
+def psd_ls(observed: Observed, model: Bin) -> tuple[Array, Array]:
+    """PSD LS: a least-squares fit of φx a aᴴ + φd Γd to Φy - Φv. Sec. III-B3, Eqs. (47) to (51).
 
-    By default the steps are guarded and run until they reach a local maximum. With `iterations` they are the
-    paper's plain steps, which stop when φd reaches a bound. The lower bound comes back as exactly 0.
+        [φx, φd]ᵀ = A⁻¹ b
+        A = [[(aᴴ a)², aᴴ Γd a], [aᴴ Γd a, tr{Γdᴴ Γd}]]
+        b = Re [aᴴ (Φy - Φv) a, tr{(Φy - Φv) Γdᴴ}]ᵀ
+
+    After Schwartz et al. (2016).
     """
-    beta, steps = forgetting_factor(model, beta, time_constant_s), newton_steps(iterations)
-    epsilon = number("epsilon", epsilon, 1e-12, 1)
-    basis = full_basis(model, loading)
-    gain = (basis.steering**2).sum(axis=1)  # the kernel's φx is in units of this
-    per_trace = reciprocal(diagonal(model.coherence).sum(axis=1))
-    bounds = np.stack([per_trace, gain * reciprocal((np.abs(model.steering) ** 2).sum(axis=1))], axis=1)
-    b = directions(basis.steering)
-    phi_d, phi_x = np.empty(spectrum.shape[1:]), np.empty(spectrum.shape[1:])
-    joint_newton(spectrum, basis.transform, b, basis.noise, beta, bounds, epsilon, steps, phi_d, phi_x)
-    phi_d[separable(model) == 0] = 0
-    phi_x *= reciprocal(gain)[:, None]
+    a, gamma = model.a, model.gamma
+    excess = observed.phi_y - model.phi_v
+    cross = a.conj() @ gamma @ a
+    matrix = np.real([[np.vdot(a, a) ** 2, cross], [cross, tr(herm(gamma) @ gamma)]])  # (49)
+    b = np.real([a.conj() @ excess @ a, tr(excess @ herm(gamma))])  # (50)
+    phi_x, phi_d = inv(matrix) @ b  # (51)
     return phi_d, phi_x
 
 
-def _residual(matrices: Complex, other: Complex) -> Complex:
-    """What is left of each matrix after its projection on `other`, in the Frobenius inner product."""
-    share = trace_of_product(matrices, other) * reciprocal(trace_of_product(other, other))
-    return matrices - share[:, None, None] * other
+def derivatives(phi_y: Array, phi_d: Array, phi_x: Array, model: Bin) -> tuple[Array, Array]:
+    """The gradient δ (frame, 2) and the Hessian (frame, 2, 2) of the log-likelihood, by φd and φx."""
+    parts = model.gamma, outer(model.a)  # ∂Φy/∂φd and ∂Φy/∂φx
+    inverse = inv(times(phi_d, parts[0]) + times(phi_x, parts[1]) + model.phi_v)  # (2)
+    delta = np.array([gradient(inverse, phi_y, d_i) for d_i in parts]).T  # (33)
+    return delta, np.array([[hessian(inverse, phi_y, d_i, d_j) for d_i in parts] for d_j in parts]).T  # (34)
 
 
-def psd_ls(
-    spectrum: Complex,
-    model: Model,
-    *,
-    beta: float | None = None,
-    time_constant_s: float | None = None,
-    loading: float = 0.0,
-) -> Real:
-    """Least-squares fit of φx a aᴴ + φd Γ to Φ̂y - Φv: the second row of Eq. (51), which is linear in Φ̂y."""
-    coherence = loaded(model.coherence, loading)
-    form = _residual(coherence, outer(model.steering))
-    return matched_form(spectrum, model, form, form, forgetting_factor(model, beta, time_constant_s))
+def ml_newton(
+    observed: Observed, model: Bin, *, iterations: int | None = None, epsilon: float = 0.01
+) -> tuple[Array, Array]:
+    """ML Newton: Newton's method on the likelihood of all microphone signals. Sec. III-B1, Eqs. (30) to (35).
+
+        p ← p - H⁻¹(p) δ(p),   for p = [φx, φd]ᵀ, from φx = φd = ε tr{Φy} / M
+
+    δ and H are the gradient and the Hessian of the log-likelihood. After Schwartz et al. (2016).
+    """
+    phi_y = observed.phi_y
+    upper = tr(phi_y)[:, None] / [model.trace, tr(outer(model.a))]  # ours: at most the observed power
+    p, moving = epsilon * upper, tr(phi_y) > 0  # p is (frame, 2): φd and φx
+    if iterations is None:
+        return converged(phi_y, p[:, 0], model)
+    for _ in range(iterations):
+        delta, h = derivatives(phi_y[moving], p[moving, 0], p[moving, 1], model)
+        p[moving] = np.clip(p[moving] - solve(h, delta[..., None])[..., 0], 0, upper[moving])  # (30)
+        moving = (p[:, 0] > 0) & (p[:, 0] < upper[:, 0])
+    return p[:, 0], p[:, 1]
 
 
-def psd_ls_speech(
-    spectrum: Complex,
-    model: Model,
-    phi_d: Real,
-    *,
-    beta: float | None = None,
-    time_constant_s: float | None = None,
-    loading: float = 0.0,
-) -> Real:
-    """φx, the first row of Eq. (51). It does not depend on `phi_d`, which has been floored at 0."""
-    form = _residual(outer(model.steering), loaded(model.coherence, loading) * separable(model)[:, None, None])
-    form *= reciprocal(trace_of_product(form, form))[:, None, None]
-    beta = forgetting_factor(model, beta, time_constant_s)
-    return excess_form(spectrum, form, trace_of_product(form, model.noise), beta)
+def converged(phi_y: Array, start: Array, model: Bin) -> tuple[Array, Array]:
+    """Ours: φx is held at its optimum, which has a closed form, while safeguarded steps take φd to a maximum."""
+
+    def along_phi_d(phi_d: Array) -> tuple[Array, Array]:
+        phi_x = speech_psd(phi_y, phi_d, model)
+        delta, h = derivatives(phi_y, phi_d, phi_x, model)
+        curvature = np.where(phi_x > 0, h[:, 0, 1] ** 2 / h[:, 1, 1], 0) - h[:, 0, 0]
+        inverse = inv(times(phi_d, model.gamma) + model.phi_v)
+        w = inverse @ model.a
+        blocked = inverse - times((phi_x > 0) / (w @ model.a.conj()).real, outer(w))
+        return delta[:, 0], straightened(delta[:, 0], curvature, blocked, model.gamma)
+
+    least = abs(eigvals(solve(model.gamma, model.phi_v))).min()
+    phi_d = safeguarded_newton(along_phi_d, start, tr(inv(model.gamma) @ phi_y), least)
+    return phi_d, speech_psd(phi_y, phi_d, model)

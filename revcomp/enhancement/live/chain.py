@@ -3,9 +3,9 @@
 import numpy as np
 
 from ...algorithms._fast.jit import kernel
+from ...algorithms._fast.wiener import decided_speech
 from ...algorithms.field import decay_per_hop
 from ...algorithms.transform import Stft
-from ...algorithms.wiener import decided_speech
 from ..offline.beamformer import Beam
 from ..offline.spectra import Power, Spectra, around
 from .beamformer import OnlineBeamformer

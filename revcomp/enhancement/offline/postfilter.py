@@ -4,8 +4,8 @@ import numpy as np
 import scipy.fft
 
 from ...algorithms._fast.jit import kernel
+from ...algorithms._fast.wiener import decided_speech
 from ...algorithms.transform import Stft
-from ...algorithms.wiener import decided_speech
 from .beamformer import Beam
 from .settings import Settings
 from .spectra import TINY, Power, across_bins, mean_power

@@ -10,7 +10,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ...algorithms.arrays import Real
-from ...algorithms.faults import COPY, faint
+from ...algorithms.constants import COPY
+from ...algorithms.faults import faint
 from ..offline.chain import wetness
 from ..offline.observation import Observation
 from ..offline.settings import Settings

@@ -6,6 +6,9 @@ from copy import copy
 
 import numpy as np
 
+from ...algorithms.arrays import Complex
+from ...algorithms.model import Model
+from ...algorithms.transform import Stft
 from ..methods import Method
 from ..scenes import Scene
 
@@ -37,3 +40,10 @@ def is_causal(scene: Scene, method: Method) -> bool:
     changed[..., half:] = 10 * spectrum[::-1, :, half:][..., ::-1]
     before, after = (method(values, scene.model)[:, :half] for values in (spectrum, changed))
     return bool(np.allclose(before, after, rtol=1e-5, atol=1e-9 * before.mean()))
+
+
+def few_bins(spectrum: Complex, model: Model, bins: list[int]) -> tuple[Complex, Model]:
+    """Three or more bins of a spectrum at a hop of 16 ms, with their model: enough to try the slow NumPy backend."""
+    size = 2 * (len(bins) - 1)
+    parts = model.steering[bins], model.coherence[bins], model.noise[bins]
+    return spectrum[:, bins], Model(*parts, t60=model.t60, drr_db=model.drr_db, stft=Stft(125, 4, 2, size))

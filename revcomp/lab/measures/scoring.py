@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...algorithms.arrays import Real, as_signal
-from ...algorithms.faults import FAINT
+from ...algorithms.constants import FAINT
 from ..audio import resample
 from ..audio.reading import AudioFile
 from ..files import PathLike

@@ -4,9 +4,9 @@ import numpy as np
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
+from revcomp.algorithms.notation import herm
 
 from revcomp.algorithms._fast.eigen import LARGEST, eigenrows
-from revcomp.algorithms.basis import hermitian
 from tests.algorithms.fields import gaussian
 
 
@@ -15,11 +15,11 @@ from tests.algorithms.fields import gaussian
 @example(LARGEST + 1, 20, 2, 1.0)
 def test_matrices_of_any_size_rank_and_level_are_diagonalised(size, rank, count, level):
     factors = gaussian(np.random.default_rng(rank), count, size, rank)
-    matrices = level * (factors @ hermitian(factors))
+    matrices = level * (factors @ herm(factors))
     values, rows = eigenrows(matrices)
     assert_allclose(values, np.linalg.eigvalsh(matrices), atol=1e-12 * level)
-    assert_allclose(rows @ matrices @ hermitian(rows), values[..., None] * np.eye(size), atol=1e-12 * level)
-    assert_allclose(rows @ hermitian(rows) - np.eye(size), 0, atol=1e-13)
+    assert_allclose(rows @ matrices @ herm(rows), values[..., None] * np.eye(size), atol=1e-12 * level)
+    assert_allclose(rows @ herm(rows) - np.eye(size), 0, atol=1e-13)
 
 
 def test_equal_eigenvalues_are_no_obstacle():

@@ -1,4 +1,4 @@
-"""The combined estimator against its literal form, and on sound that follows both of its models."""
+"""The combined estimator against its plain form, and on sound that follows both of its models."""
 
 from dataclasses import replace
 
@@ -10,9 +10,7 @@ from numpy.testing import assert_allclose
 
 import revcomp
 from revcomp import estimate
-from revcomp.lab.literal.estimators import default_loading
 from tests.algorithms.fields import SMALL, draw, field, gaussian
-from tests.literal import combined as literal
 
 OTHER_CONSTANTS = {
     "leak": 0.1, "reflections": 0.2, "unseen": 1, "inertia": 0.3, "stretch": 0.8, "steering_doubt": 3,
@@ -35,10 +33,6 @@ def room(frames=600, mics=6, drr_db=8.0, phi_v=1e-3):
     return spectrum, model, np.mean(np.abs(late) ** 2, axis=0)
 
 
-def loadings(model):
-    return [default_loading(model, k) for k in range(len(model.steering))]
-
-
 def rms_db(psd, oracle):
     """Once the learning has settled, and where the array has some resolution."""
     return np.sqrt(np.mean((10 * np.log10(np.maximum(psd, 1e-4)[8:, 300:] / oracle[8:, 300:])) ** 2))
@@ -55,18 +49,18 @@ def rms_db(psd, oracle):
     ],
     ids=str,
 )
-def test_equals_the_literal_form(setting, options):
+def test_equals_the_plain_form(setting, options):
     spectrum, model, _ = field(frames=37, **setting)
-    slow = literal.combined(spectrum, model, **{"loading": loadings(model), **options})
+    slow = estimate("combined", spectrum, model, backend="numpy", **options)
     assert slow[:, 4:].all()
     assert_allclose(estimate("combined", spectrum, model, **options), slow, rtol=1e-5)
 
 
-def test_equals_the_literal_form_at_another_hop_with_a_room_that_varies_over_frequency():
+def test_equals_the_plain_form_at_another_hop_with_a_room_that_varies_over_frequency():
     spectrum, model, _ = field(mics=3, frames=20, general=True)
     model = replace(model, t60=np.linspace(0.7, 0.1, 33), drr_db=np.linspace(-20, 20, 33), stft=replace(SMALL, hop=8))
     assert_allclose(
-        estimate("combined", spectrum, model), literal.combined(spectrum, model, loading=loadings(model)), rtol=1e-5
+        estimate("combined", spectrum, model), estimate("combined", spectrum, model, backend="numpy"), rtol=1e-5
     )
 
 

@@ -8,9 +8,9 @@ from numpy.testing import assert_allclose
 
 import revcomp
 from revcomp import Model, Stft, circular_array, estimate
-from revcomp.algorithms.basis import default_loading
+from revcomp.algorithms.loading import default_loading
+from revcomp.algorithms.notation import outer
 from revcomp.lab import evaluation, rooms, scenes
-from revcomp.lab.literal import estimators as literal
 from tests.algorithms.fields import field
 
 LOADED = ["blocking_ml_root", "blocking_ml_newton", "ml_newton", "em_diffuse", "em_estimated", "evd"]
@@ -27,7 +27,7 @@ def free_field(positions, config=COARSE, azimuth_deg=90):
 def exact_bias_db(name, model, phi_x=1.0, **options):
     """(freq,) error for φd = 1, on frames whose mean y yᴴ is exactly Eq. (2) and which all have the same power."""
     mics = model.n_mics
-    values, vectors = np.linalg.eigh(phi_x * literal.outer(model.steering) + model.coherence + model.noise)
+    values, vectors = np.linalg.eigh(phi_x * outer(model.steering) + model.coherence + model.noise)
     phases = np.exp(2j * np.pi * np.outer(np.arange(mics), np.arange(600 * mics)) / mics)
     spectrum = ((vectors * np.sqrt(np.abs(values))[:, None]) @ phases).swapaxes(0, 1)
     psd = estimate(name, spectrum, model, beta=1 - 0.015 / mics, **options)
@@ -77,13 +77,14 @@ def test_the_papers_array_is_loaded_by_a_hundredth(rate):
 @pytest.mark.parametrize("name", [*LOADED, "combined"])
 def test_every_estimator_that_loads_takes_the_arrays_own_loading(name):
     spectrum, model, _ = field(mics=3, radius_m=0.01)
-    low = literal.default_loading(model, 0)
+    low = (1 - abs(model.coherence[7, 0, 1])) / 4  # all pairs are alike, and bin 7 is the first above 200 Hz
+    assert default_loading(model)[:8] == pytest.approx(low)
     assert low < 0.001
     assert_allclose(estimate(name, spectrum, model)[1], estimate(name, spectrum, model, loading=low)[1], rtol=0.02)
 
 
 @pytest.mark.parametrize("rsnr_db", [0, 15])
-def test_cdr_does_not_read_low_in_noise(rsnr_db):
+def test_cdr_does_not_underestimate_in_noise(rsnr_db):
     rng = np.random.default_rng(0)
     scene = scenes.stationary_scene(circular_array(), ddr_db=10, rsnr_db=rsnr_db, duration_s=1, rng=rng)
     errors = evaluation.log_errors(scene, estimate("cdr", scene.spectrum, scene.model), "positive")

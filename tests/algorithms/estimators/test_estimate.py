@@ -1,5 +1,7 @@
 """What holds for every estimator: causality, invariances, awkward input, and the checks of `estimate`."""
 
+import doctest
+import inspect
 from dataclasses import replace
 
 import numpy as np
@@ -9,12 +11,18 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from revcomp import ESTIMATORS, Model, Stft, circular_array, diffuse_coherence, estimate, estimate_joint, mwf
-from revcomp.algorithms.checks import usable
+from revcomp.algorithms.checks import as_spectrum
 from revcomp.algorithms.estimators import INFO, options_of
+from revcomp.algorithms.faults import stretches
 from tests.algorithms.fields import draw, field, gaussian
 
 every_estimator = pytest.mark.parametrize("name", INFO)
 SPATIAL = [name for name in INFO if INFO[name].min_mics > 1]
+
+
+def working(spectrum, model):
+    (part,) = stretches(as_spectrum(spectrum, model), model)
+    return part.mics
 
 
 def assert_is_psd(psd, spectrum):
@@ -87,24 +95,64 @@ def test_so_are_those_that_hiss_or_are_scaled(gain, hiss, offset, told):
     assert_allclose(estimate("ml_newton", spectrum, model), expected)
 
 
+@pytest.mark.parametrize(("hiss", "within"), [(0, 0), (1e-3, 125)])
+def test_a_microphone_that_fails_is_left_out_until_it_recovers(hiss, within):
+    spectrum, model, _ = field(frames=500)
+    spectrum[1, :, 100:400] *= hiss
+    before, during, after = stretches(as_spectrum(spectrum, model), model)
+    assert (before.mics, during.mics, after.mics) == ((0, 1, 2, 3), (0, 2, 3), (0, 1, 2, 3))
+    assert 100 <= during.frames.start <= 100 + within and during.frames.stop == 400
+    assert estimate("ml_newton", spectrum, model)[9:, 240:400].mean() == pytest.approx(1, rel=0.1)
+
+
+def test_a_knock_on_one_microphone_or_a_pause_changes_no_decision():
+    spectrum, model, _ = field(mics=2, frames=600)
+    spectrum[0, :, 300:303] *= 200
+    assert working(spectrum, model) == (0, 1)
+    spectrum, model, _ = field(frames=400)
+    spectrum[:, :, 100:] *= 0.01
+    spectrum[2] = 1e-3 * gaussian(np.random.default_rng(0), 33, 400)
+    assert working(spectrum, model) == (0, 1, 3)
+
+
+def test_a_call_with_a_frame_or_two_is_warned_of():
+    spectrum, model, _ = field(frames=2)
+    with pytest.warns(UserWarning, match="estimate keeps no state.*OnlineMwf") as caught:
+        psd = estimate("psd_ls", spectrum, model)
+    with pytest.warns(UserWarning, match="mwf keeps no state.*OnlineMwf") as also:
+        mwf(spectrum, psd, model)
+    assert caught[0].filename == also[0].filename == __file__
+
+
+@every_estimator
+def test_the_help_has_the_formula_and_the_options_and_its_example_runs(name):
+    function = ESTIMATORS[name]
+    text = inspect.getdoc(function)
+    assert "φd" in text and ("Eqs. (" in text or name == "evd")
+    assert list(inspect.signature(function).parameters) == ["spectrum", "model", "backend", *function.options]
+    assert all(f"\n{option} : " in text for option in function.options)
+    assert inspect.getsource(function).startswith(f"def {name}(")
+    result = doctest.DocTestRunner().run(doctest.DocTestParser().get_doctest(text, {}, name, None, 0))
+    assert result.attempted and not result.failed
+
+
 def test_microphones_that_the_model_explains_are_kept():
     spectrum, model, _ = field(mics=4)
     gains = np.array([1, 1e-3, 1, 1])
     matrices = {name: getattr(model, name) * np.outer(gains, gains) for name in ("coherence", "noise")}
     assert (
-        len(usable(spectrum * gains[:, None, None], replace(model, steering=model.steering * gains, **matrices))[2])
-        == 4
+        len(working(spectrum * gains[:, None, None], replace(model, steering=model.steering * gains, **matrices))) == 4
     )
 
     broadside = replace(model, steering=np.ones((33, 4)), noise=np.tile(2e-6 * np.eye(4), (33, 1, 1)))
-    assert len(usable(spectrum[[0]] + 1e-3 * gaussian(np.random.default_rng(0), 4, 33, 53), broadside)[2]) == 4
+    assert len(working(spectrum[[0]] + 1e-3 * gaussian(np.random.default_rng(0), 4, 33, 53), broadside)) == 4
 
 
 def test_a_close_pair_in_diffuse_noise_is_no_copy():
     rng, pair, freqs = np.random.default_rng(0), circular_array(2, 0.005), Stft().freqs
     coherence = diffuse_coherence(pair, freqs)
     model = Model(np.ones((513, 2)), coherence, 1e-3 * coherence)
-    assert len(usable(gaussian(rng, 1, 513, 40) + draw(rng, model.noise, 40), model)[2]) == 2
+    assert len(working(gaussian(rng, 1, 513, 40) + draw(rng, model.noise, 40), model)) == 2
 
 
 @pytest.mark.parametrize("name", SPATIAL)
@@ -158,7 +206,7 @@ def test_unloaded_single_precision_coherence(name):
     levels=st.tuples(*[st.sampled_from([0.0, 1e-12, 1.0, 1e9])] * 3),
     general=st.booleans(),
 )
-@pytest.mark.filterwarnings("ignore:all microphones but one", "error::RuntimeWarning")
+@pytest.mark.filterwarnings("ignore:all microphones but one", "ignore:.*keeps no state", "error::RuntimeWarning")
 def test_any_field_gives_a_psd_and_a_finite_output(name, mics, frames, seed, levels, general):
     phi_x, phi_d, phi_v = levels
     spectrum, model, _ = field(mics, frames, seed=seed, phi_x=phi_x, phi_d=phi_d, phi_v=phi_v, general=general)
@@ -199,6 +247,8 @@ def test_smoothing_follows_the_hop():
         ("cdr", {"subtract_noise": "no"}, "subtract_noise must be"),
         ("em_estimated", {"rescale": "no"}, "rescale must be True or False"),
         ("combined", {"predict_only": "no"}, "predict_only must be True or False"),
+        ("psd_ls", {"backend": "plain"}, "backend must be 'numba' or 'numpy'"),
+        ("em_diffuse", {"iterations": None}, "iterations must be a whole number"),
         ("lrsv", {"kappa": "drr"}, "kappa must be"),
         ("lrsv", {"late_onset_s": np.nan}, "late_onset_s must be a finite number"),
         ("ctf", {"taps": 10**6}, "taps must be a whole number from 1 to 512"),

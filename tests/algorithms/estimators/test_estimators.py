@@ -1,4 +1,4 @@
-"""The estimators against their literal forms, their likelihoods and their own models."""
+"""The estimators in both backends, and against their likelihoods and their own models."""
 
 import csv
 from dataclasses import replace
@@ -10,14 +10,24 @@ import scipy.optimize
 from numpy.testing import assert_allclose
 
 from revcomp import ESTIMATORS, Model, Stft, estimate, estimate_joint
+from revcomp.algorithms._fast import indirect as fast_indirect
 from revcomp.algorithms._fast import lanes
-from revcomp.algorithms.estimators import INFO, indirect
-from revcomp.lab.literal import estimators as literal
+from revcomp.algorithms.estimators import INFO, blocking, indirect
+from revcomp.algorithms.estimators.likelihood import log_likelihood
+from revcomp.algorithms.loading import loaded
+from revcomp.algorithms.model import all_bins
+from revcomp.algorithms.notation import Observed, outer, recursive_average, times, tr
+from revcomp.lab.experiments.probes import few_bins
 from tests.algorithms.fields import field, gaussian
 
 BINS = [3, 9, 20, 32]
 TEN = {"iterations": 10}
-CASES = [(name, TEN if "newton" in name else {}) for name in literal.LITERAL] + [
+PER_BIN = [name for name in INFO if name != "combined"]
+CASES = [(name, {}) for name in PER_BIN] + [
+    ("blocking_ml_newton", TEN),
+    ("ml_newton", TEN),
+    ("lrsv", {"clip_excess": False}),
+    ("psd_ls", {"loading": None}),
     ("blocking_ls", {"loading": 0.1, "beta": 0.0}),
     ("blocking_ml_root", {"loading": 0.1, "beta": 0.3}),
     ("blocking_ml_newton", {"iterations": 3, "epsilon": 0.2}),
@@ -37,18 +47,51 @@ CASES = [(name, TEN if "newton" in name else {}) for name in literal.LITERAL] + 
 ]
 
 
-def with_default_loading(name, options):
-    return {"loading": INFO[name].options.get("loading", 0.0), **options}
+def model_bin(model, k, loading=0.0):
+    return all_bins(model, loaded(model.coherence, loading), model.noise).at(k)
+
+
+def blocked(spectrum, model, k, beta):
+    return blocking.blocked(Observed(spectrum[:, k].T, beta, {}), model_bin(model, k))
+
+
+def assert_backends_agree(name, spectrum, model, bins=BINS, atol=1e-7, **options):
+    function, few = estimate_joint if INFO[name].gives_speech else estimate, few_bins(spectrum, model, bins)
+    plain, compiled = (np.array(function(name, *few, backend=backend, **options)) for backend in ("numpy", "numba"))
+    assert plain.any()
+    assert_allclose(compiled, plain, rtol=1e-3 if name == "ctf" else 1e-5, atol=atol)
 
 
 @pytest.mark.parametrize("setting", [{"mics": 8}, {"mics": 2}, {"mics": 5, "general": True}], ids=str)
 @pytest.mark.parametrize(("name", "options"), CASES, ids=str)
-def test_equals_the_literal_form(name, options, setting):
-    spectrum, model, _ = field(**setting)
-    fast = np.array((estimate_joint if INFO[name].gives_speech else estimate)(name, spectrum, model, **options))
-    slow = literal.run(name, spectrum, model, BINS, **with_default_loading(name, options))
-    assert slow.any()
-    assert_allclose(fast[..., BINS, :], slow, rtol=1e-3 if name == "ctf" else 1e-5, atol=1e-7)
+def test_both_backends_agree(name, options, setting):
+    assert_backends_agree(name, *field(**setting)[:2], bins=[0, *BINS], **options)
+
+
+@pytest.mark.parametrize("case", ["no noise", "singular noise", "silence", "zeros in the steering", "faint", "dead"])
+@pytest.mark.parametrize("name", INFO)
+@pytest.mark.filterwarnings("error")
+def test_both_backends_agree_on_awkward_input(name, case):
+    spectrum, model, _ = field(frames=30)
+    level = 1e-12 if case == "faint" else 1
+    spectrum, noise, steering = level * spectrum, level**2 * model.noise, model.steering.copy()
+    if case == "silence":
+        spectrum[:, :, :5] = spectrum[:, :, 15:20] = 0
+    elif case == "dead":
+        spectrum[1, :, 12:] = 0
+    elif case == "zeros in the steering":
+        steering[:, -1] = steering[9] = 0
+    elif "noise" in case:
+        noise = (case == "singular noise") * 0.1 * outer(gaussian(np.random.default_rng(1), 33, 4))
+    assert_backends_agree(
+        name, spectrum, replace(model, noise=noise, steering=steering), [0, 9, 20, 32], 1e-4 * level**2
+    )
+
+
+def test_lrsv_as_printed_is_lower_where_noise_exceeds_the_signal():
+    spectrum, model, _ = field(phi_v=10.0)
+    clipped, printed = (estimate("lrsv", spectrum, model, clip_excess=clip) for clip in (True, False))
+    assert (printed <= clipped + 1e-12).all() and printed.mean() < 0.95 * clipped.mean()
 
 
 def test_evd_of_the_largest_array_has_no_underflow():
@@ -56,28 +99,27 @@ def test_evd_of_the_largest_array_has_no_underflow():
     identity = np.tile(np.eye(mics), (3, 1, 1))
     spectrum = gaussian(np.random.default_rng(0), mics, 3, 150)
     model = Model(np.ones((3, mics)), identity, 0.12 * identity, stft=config)  # the trace passes the largest eigenvalue
-    slow = literal.run("evd", spectrum, model, [1], beta=0.999)
+    slow = estimate("evd", spectrum, model, beta=0.999, loading=0, backend="numpy")
     assert slow.min() == 0 < slow.max()
-    assert_allclose(estimate("evd", spectrum, model, beta=0.999, loading=0)[[1]], slow, atol=1e-9)
+    assert_allclose(estimate("evd", spectrum, model, beta=0.999, loading=0), slow, atol=1e-9)
 
 
 @pytest.mark.parametrize("name", ["lrsv", "ctf"])
 def test_room_parameters_may_vary_with_frequency(name):
-    spectrum, model, _ = field(mics=1, frames=300)
+    spectrum, model, _ = field(mics=1, frames=100)
     model = replace(model, t60=np.linspace(0.7, 0.1, 33), drr_db=np.linspace(-10, 10, 33))
-    assert_allclose(estimate(name, spectrum, model)[BINS], literal.run(name, spectrum, model, BINS), rtol=1e-3)
+    assert_allclose(estimate(name, spectrum, model), estimate(name, spectrum, model, backend="numpy"), rtol=1e-3)
 
 
 def test_evd_of_many_microphones():
     spectrum, model, _ = field(mics=32, frames=20, general=True)
-    slow = literal.run("evd", spectrum, model, BINS, **with_default_loading("evd", {}))
-    assert_allclose(estimate("evd", spectrum, model)[BINS], slow, rtol=1e-6, atol=1e-9)
+    assert_backends_agree("evd", spectrum, model)
 
 
 def blocked_likelihoods(spectrum, model, k, candidates, beta):
     """(candidate, frame) for candidates (candidate, frame or 1)."""
-    phi_u, gamma, phi_v = literal.blocked(spectrum[:, k].T, literal.model_bin(model, k), beta)
-    return literal.log_likelihood(candidates[..., None, None] * gamma + phi_v, phi_u)
+    phi_u, gamma, phi_v = blocked(spectrum, model, k, beta)
+    return log_likelihood(candidates[..., None, None] * gamma + phi_v, phi_u)
 
 
 def test_root_finding_takes_the_highest_of_several_maxima():
@@ -91,6 +133,11 @@ def test_root_finding_takes_the_highest_of_several_maxima():
         curve = blocked_likelihoods(spectrum, model, k, grid, 0)
         assert (blocked_likelihoods(spectrum, model, k, psd[k], 0) >= curve.max(axis=0) - 1e-7).all()
         rising = np.diff(curve, axis=0, prepend=-np.inf) > 0
+        assert_allclose(
+            estimate("blocking_ml_root", *few_bins(spectrum, model, [0, 0, k]), loading=0, beta=0, backend="numpy")[2],
+            psd[k],
+            rtol=1e-5,
+        )
         several += np.sum((rising[:-1] & ~rising[1:]).sum(axis=0) > 1)
     assert several > 10
 
@@ -110,14 +157,14 @@ def test_blocking_newton_converges_to_the_brute_force_maximum(phi_v):
 def test_joint_newton_converges_to_the_brute_force_maximum(setting):
     spectrum, model, _ = field(**setting)
     found = np.array(estimate_joint("ml_newton", spectrum, model, loading=0))[:, 20]
-    at = literal.model_bin(model, 20)
-    observed = literal.recursive_average(literal.outer(spectrum[:, 20].T), 0.73)
+    at = model_bin(model, 20)
+    observed = recursive_average(outer(spectrum[:, 20].T), 0.73)
     axis = np.append(0, np.geomspace(1e-3, 1e2, 30))
     grid = np.reshape(np.meshgrid(axis, axis), (2, -1))
 
     def cost(p, n):
-        covariance = np.multiply.outer(p[0], at.gamma) + np.multiply.outer(p[1], literal.outer(at.a)) + at.phi_v
-        return -literal.log_likelihood(covariance, observed[n])
+        covariance = np.multiply.outer(p[0], at.gamma) + np.multiply.outer(p[1], outer(at.a)) + at.phi_v
+        return -log_likelihood(covariance, observed[n])
 
     for n in range(0, 53, 4):
         best = scipy.optimize.minimize(cost, grid[:, cost(grid, n).argmin()], args=(n,), bounds=[(0, None)] * 2)
@@ -127,11 +174,9 @@ def test_joint_newton_converges_to_the_brute_force_maximum(setting):
 def test_joint_newton_ends_on_a_maximum_where_plain_steps_jump_to_and_fro():
     spectrum, model, _ = field(frames=400, radius_m=0.02, phi_v=1.0)  # at 31 Hz, φd and φx nearly stand for each other
     phi_d, phi_x = np.array(estimate_joint("ml_newton", spectrum, model, loading=1e-4))[:, 1]
-    at, observed = literal.model_bin(model, 1, 1e-4), literal.recursive_average(literal.outer(spectrum[:, 1].T), 0.73)
-    speech = literal.times(phi_x, literal.outer(at.a)) + at.phi_v
-    here, *beside = (
-        literal.log_likelihood(literal.times(factor * phi_d, at.gamma) + speech, observed) for factor in (1, 0.99, 1.01)
-    )
+    at, observed = model_bin(model, 1, 1e-4), recursive_average(outer(spectrum[:, 1].T), 0.73)
+    speech = times(phi_x, outer(at.a)) + at.phi_v
+    here, *beside = (log_likelihood(times(factor * phi_d, at.gamma) + speech, observed) for factor in (1, 0.99, 1.01))
     assert (here >= np.max(beside, axis=0) - 1e-9).all()
 
 
@@ -149,9 +194,9 @@ def test_without_noise_ml_has_the_closed_form(name):
     psd = estimate(name, spectrum, model, loading=0)
     speech = estimate_joint("ml_newton", spectrum, model, loading=0)[1]
     for k in BINS:
-        phi_u, gamma, _ = literal.blocked(spectrum[:, k].T, literal.model_bin(model, k), 0.73)
+        phi_u, gamma, _ = blocked(spectrum, model, k, 0.73)
         inside = speech[k] > 0  # the closed form ignores the bound on φx
-        assert_allclose(psd[k, inside], literal.tr(np.linalg.solve(gamma, phi_u))[inside] / 3, rtol=1e-6)
+        assert_allclose(psd[k, inside], tr(np.linalg.solve(gamma, phi_u))[inside] / 3, rtol=1e-6)
 
 
 @pytest.mark.parametrize("name", ["blocking_ml_root", "blocking_ml_newton", "ml_newton"])
@@ -163,7 +208,7 @@ def test_the_lower_bound_is_exactly_zero(name):
         assert not ((psd > 0) & (psd < 1e-9)).any()
 
 
-@pytest.mark.parametrize("name", [name for name in literal.LITERAL if INFO[name].family != "temporal"])
+@pytest.mark.parametrize("name", [name for name in PER_BIN if INFO[name].family != "temporal"])
 def test_recovers_the_psds_of_its_model(name):
     spectrum, model, _ = field(mics=6, frames=1500)
     options = {} if name.startswith("em") else {"beta": 0.995}
@@ -198,7 +243,7 @@ def test_ctf_learns_a_convolutive_tail_and_survives_a_long_silence():
 
 @numba.njit
 def compiled_ratio(observed, diffuse, phase):
-    above, below = indirect.pair_ratio(lanes.splat(observed), diffuse, phase)
+    above, below = fast_indirect.pair_ratio(lanes.splat(observed), diffuse, phase)
     return lanes.lane_sum(above / below) / lanes.WIDTH
 
 
@@ -209,14 +254,14 @@ def test_pair_cdr_equals_the_original_program(golden_dir):
     for row in rows:
         observed, diffuse = complex(row["gx_real"], row["gx_imag"]), complex(row["gn"])
         phase = np.exp(1j * row["theta"])
-        fast = indirect.pair_factor(np.array([diffuse]), np.array([phase]))[0] * compiled_ratio(
+        fast = fast_indirect.pair_factor(np.array([diffuse]), np.array([phase]))[0] * compiled_ratio(
             observed, diffuse, phase
         )
         expected = pytest.approx(row["cdr"], rel=1e-5 if row["cdr"] > 1e9 else 1e-6, abs=1e-6)
         assert fast == expected
-        assert literal.pair_cdr(observed, diffuse, row["theta"]) == expected
+        assert indirect.pair_cdr(observed, diffuse, row["theta"]) == expected
 
 
 def test_register_follows_table_one():
-    assert list(ESTIMATORS)[:12] == list(literal.LITERAL)
+    assert list(ESTIMATORS)[:11] == [name for name in INFO if INFO[name].in_paper]
     assert sum(entry.in_paper for entry in INFO.values()) == 11

@@ -1,1 +1,0 @@
-"""The papers' equations in plain NumPy: slow, easy to check, and what the tests hold the fast forms to."""
