@@ -1,8 +1,9 @@
-from .algorithms.bias import compensate_bias
+from .algorithms.bias import compensate_bias, fit_bias
 from .algorithms.estimators import ESTIMATORS, estimate, estimate_joint
 from .algorithms.field import circular_array, diffuse_coherence, plane_wave, psd_matrix
 from .algorithms.ml_bench import MlBench, ml_bench
 from .algorithms.model import Model
+from .algorithms.online import OnlineMwf
 from .algorithms.transform import Stft, istft, stft
 from .algorithms.wiener import mwf, mwf_components
 from .enhancement import Settings, enhance
@@ -15,6 +16,7 @@ __all__ = [
     "ESTIMATORS",
     "MlBench",
     "Model",
+    "OnlineMwf",
     "Settings",
     "Stft",
     "Stream",
@@ -24,6 +26,7 @@ __all__ = [
     "enhance",
     "estimate",
     "estimate_joint",
+    "fit_bias",
     "istft",
     "ml_bench",
     "mwf",
