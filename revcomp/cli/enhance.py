@@ -25,6 +25,7 @@ def enhance(
     *inputs: Path,
     output: Annotated[str, Parameter(name=["--output", "-o"])],  # a Path would lose the closing slash
     channels: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
+    track: Annotated[int | None, Parameter(allow_leading_hyphen=True)] = None,
     method: str = "auto",
     array: Path | None = None,
     max_suppression: Annotated[float, Parameter(allow_leading_hyphen=True)] = 40.0,
@@ -33,8 +34,9 @@ def enhance(
     subtype: str | None = None,
     jobs: int | None = None,
     plot: Annotated[bool, Parameter(negative="")] = False,
+    overwrite: Annotated[bool, Parameter(negative="")] = False,
 ) -> int:
-    """Remove reverberation and noise from recorded speech. Nothing need be known about the room or the microphones.
+    """Remove reverberation and noise from recorded speech. It needs no knowledge of the room or the array.
 
     Parameters
     ----------
@@ -45,15 +47,17 @@ def enhance(
         Or a folder, such as cleaned/: each input is then a take of its own, and keeps its name.
     channels
         The channels to use, such as 1,2,3,4, counted from 0 and with the reference first. By default, all.
+    track
+        The audio track to enhance, counted from 0. By default, the one that players choose.
     method
-        auto; classic, which has no learnt stage; stream, the live method; ml_bench; or an estimator's name, such as
-        blocking_ls, for the Wiener filter of Braun et al.
+        auto; classic, which has no neural network; stream, the real-time method; ml_bench; or an estimator's name,
+        such as blocking_ls, for the Wiener filter of Braun et al.
     array
         A table of microphone positions, if you have one.
     max_suppression
-        The most that anything is attenuated, in dB. Try 12 for a natural sound; 0 changes nothing.
+        The maximum attenuation in dB. Try 12 for a natural sound; 0 changes nothing.
     keep_channels
-        Give every channel back, with each talker in their place. By default, the output is mono.
+        Keep all channels, and the spatial position of each talker. By default, the output is mono.
     loudness
         The integrated loudness in LUFS, such as -16 for a podcast or -23 for broadcast. By default, about the input's.
     subtype
@@ -62,6 +66,8 @@ def enhance(
         How many files to work on at once. By default, one for each core.
     plot
         Save spectrograms of before and after beside the output, under its name with .png added.
+    overwrite
+        Replace files that already exist in an output folder. An input is never overwritten.
     """
     from joblib import cpu_count
 
@@ -70,7 +76,7 @@ def enhance(
     from ..lab.audio.recordings import Recording
     from ..media.enhance_file import enhance_file
     from ..media.loudness import check_loudness
-    from ..media.takes import passed_over, plan_takes, refuse_overwriting
+    from ..media.takes import is_output_folder, plan_takes, refuse_existing, refuse_overwriting, skipped_files
 
     check_settings(method, max_suppression)
     check_loudness(loudness)
@@ -81,14 +87,18 @@ def enhance(
     takes = plan_takes(inputs, output)
     outputs = [take.output for take in takes]
     sources = [path for take in takes for path in take.paths]
-    refuse_overwriting([*outputs, *map(_picture, outputs if plot else [])], [*sources, *([array] if array else [])])
+    if plot:
+        outputs += [_plot_path(take.output) for take in takes]
+    refuse_overwriting(outputs, [*sources, array] if array else sources)
+    if is_output_folder(inputs, output) and not overwrite:
+        refuse_existing(outputs)
     jobs = min(jobs or cpu_count(), len(takes))
 
     def process(take: "Take", check_interrupt: Callable[[], None]) -> tuple[str, str]:
         """The take's summary and its error, either of which may be empty."""
         summary = ""
         try:
-            recording = Recording(take.paths, chosen)
+            recording = Recording(take.paths, chosen, track)
             with _progress(recording, check_interrupt, alone=jobs == 1) as advance:
                 enhanced = enhance_file(
                     recording,
@@ -104,7 +114,7 @@ def enhance(
             summary = _summary(recording, take, enhanced, loudness)
             if plot:
                 _plot(recording, take.output, enhanced)
-                summary += f"\n  spectrograms: {_picture(take.output)}"
+                summary += f"\n  spectrograms: {_plot_path(take.output)}"
         except (ValueError, OSError) as error:
             return summary, str(error)
         return summary, ""
@@ -122,8 +132,8 @@ def enhance(
     run_all(process, takes, jobs, report)
     if len(takes) > 1:
         console.print(f"{len(takes) - len(failures)} of {len(takes)} files enhanced")
-    if inputs[0].is_dir() and (names := passed_over(inputs[0], Path(output), takes)):
-        console.print(f"Passed over, as no file with a known audio suffix: {', '.join(names)}")
+    if inputs[0].is_dir() and (names := skipped_files(inputs[0], Path(output), takes)):
+        console.print(f"Skipped (unknown file extension): {', '.join(names)}")
     return int(bool(failures))
 
 
@@ -138,7 +148,7 @@ def _channel_numbers(text: str) -> list[int]:
     return numbers
 
 
-def _picture(output: Path) -> Path:
+def _plot_path(output: Path) -> Path:
     return Path(f"{output}.png")
 
 
@@ -146,17 +156,18 @@ def _plot(recording: "Recording", output: Path, enhanced: "EnhancedFile") -> Non
     from ..compendium.display.before_after import save_before_after
 
     reference = next((one for one in recording.chosen if one in enhanced.findings.channels), recording.chosen[0])
-    after = output, recording.chosen.index(reference) if enhanced.encoding.channels > 1 else 0
-    save_before_after(recording.sources[reference], after, recording.length / recording.rate, _picture(output))
+    path, channel = recording.sources[reference]
+    before = path, channel, recording.track if path == recording.paths[0] else None
+    after = output, recording.chosen.index(reference) if enhanced.encoding.channels > 1 else 0, enhanced.track
+    save_before_after(before, after, recording.length / recording.rate, _plot_path(output))
 
 
 def _summary(recording: "Recording", take: "Take", enhanced: "EnhancedFile", loudness: float | None) -> str:
     found, encoding = enhanced.findings, enhanced.encoding
     t60 = "unknown (too few decays)" if math.isnan(found.t60) else "{:.2f} to {:.2f} s".format(*found.t60_range)
     snr = "unknown (no speech found)" if math.isnan(found.snr_db) else f"about {found.snr_db:.0f} dB"
-    track = f", from the first of {recording.tracks} sound tracks" if recording.tracks > 1 else ""
     lines = [
-        f"read: {recording.length / recording.rate:.2f} s at {recording.rate} Hz{track}",
+        *_input_remarks(recording),
         f"channels used: {', '.join(map(str, sorted(found.channels))) or 'none'} (of {recording.channels}, from 0)",
         *found.remarks,
         f"T60: {t60}; SNR: {snr}",
@@ -168,16 +179,26 @@ def _summary(recording: "Recording", take: "Take", enhanced: "EnhancedFile", lou
     if encoding.stored_rate != encoding.rate:
         lines.append(f"the output has {encoding.stored_rate} Hz, the only rate of Opus in this format")
     if enhanced.copied:
-        lines.append(f"copied untouched: {', '.join(enhanced.copied)}")
+        lines.append(f"copied unchanged: {', '.join(enhanced.copied)}")
     if enhanced.left_out:
         lines.append(f"not kept in this format: {', '.join(enhanced.left_out)}")
     lines += [*_level_remarks(enhanced, loudness), f"real-time factor: {enhanced.real_time_factor:.3f}"]
     return "\n  ".join([f"{recording.name} -> {take.output}", *lines])
 
 
+def _input_remarks(recording: "Recording") -> Iterator[str]:
+    track = f", from audio track {recording.track} (of {recording.tracks}, from 0)" if recording.tracks > 1 else ""
+    yield f"read: {recording.length / recording.rate:.2f} s at {recording.rate} Hz{track}"
+    for path, gap_samples in zip(recording.paths, recording.gap_samples, strict=True):
+        if gap_samples:
+            yield f"unreadable or missing: {gap_samples / recording.rate:.2f} s of {path.name}, replaced by silence"
+    if difference := recording.length - min(recording.lengths):
+        yield f"the files differ in length by up to {difference} sample(s); the shorter ones are padded with silence"
+
+
 def _level_remarks(enhanced: "EnhancedFile", loudness: float | None) -> Iterator[str]:
     if loudness is not None and enhanced.loudness:
-        lufs, true_peak_db = enhanced.loudness
+        lufs, true_peak_db = enhanced.loudness.lufs, enhanced.loudness.true_peak_db
         yield f"loudness: {lufs:.1f} LUFS; true peak: {true_peak_db:.1f} dBTP"
         if enhanced.limiting_db >= 0.05:
             yield f"a limiter lowered the peaks by up to {enhanced.limiting_db:.1f} dB"

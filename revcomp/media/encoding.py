@@ -25,12 +25,13 @@ _STRINGS["track"] = "tracknumber"  # FFmpeg's name of a tag, and libsndfile's
 
 def write_audio(
     path: Path, pieces: Iterable[Real], encoding: Encoding, original: Original, *, trial: bool = False
-) -> None:
+) -> int:
     """Write pieces (channel, sample), in FFmpeg's order of loudspeakers, with what else the `original` holds.
 
-    A `trial` copies only the start of a picture.
+    A `trial` copies only the start of a video. Returns the number of the new audio track.
     """
-    chunks = read_chunks(original.path, encoding.format)
+    chunks = read_chunks(original.path, encoding.format, encoding.subtype, same_channels=original.same_channels)
+    track = 0
     original = replace(original, tags={}, covers=[], chapters=[]) if chunks else original
     # FFmpeg gives a 24-bit WAV file the extensible header, which some programs cannot read.
     plain = encoding.format in RIFF and not encoding.layout and "time_reference" not in map(str.lower, original.tags)
@@ -41,23 +42,24 @@ def write_audio(
             elif plain or not encoding.codec:
                 _by_libsndfile(path, pieces, encoding, original.tags)
             else:
-                mux(path, pieces, encoding, original, trial=trial, tag_room=len(chunks))
+                track = mux(path, pieces, encoding, original, trial=trial, tag_room=len(chunks))
     except soundfile.LibsndfileError as error:
         raise ValueError(_refusal(encoding, error.error_string)) from None
     except av.FFmpegError as error:
         raise ValueError(_refusal(encoding, error.strerror)) from None
     if chunks:
         add_chunks(path, chunks)
+    return track
 
 
-def read_back(path: Path, encoding: Encoding, length: int) -> Iterator[Real]:
+def read_back(path: Path, encoding: Encoding, length: int, track: int = 0) -> Iterator[Real]:
     """The pieces of a written file, and an error if it holds fewer than `length` samples or other channels."""
     order = np.argsort(ogg_order(encoding.layout)) if encoding.format == "OGG" and encoding.layout else slice(None)
     try:
-        with AudioFile(path) as file:
+        with AudioFile(path, track) as file:
             while file.channels == encoding.channels and (piece := file.read(1 << 16)).size:
                 yield piece[order]
-        count = -(-(file.position + 1) * encoding.rate // encoding.stored_rate) - 1
+        count = -(-(file.position - file.gap_samples + 1) * encoding.rate // encoding.stored_rate) - 1
     except ValueError:
         count = 0
     if count < length:

@@ -18,7 +18,17 @@ from ..lab.audio.recordings import PIECE_SAMPLES, Recording
 from ..lab.files import PathLike, atomic_path
 from .encoding import read_back, write_audio
 from .formats import FLOATING, Encoding, choose_encoding
-from .loudness import CEILING_DB, GATE_LUFS, MAX_LIMITING_DB, Level, Reading, check_loudness, measure, settle
+from .loudness import (
+    CEILING_DB,
+    GATE_LUFS,
+    MAX_LIMITING_DB,
+    Level,
+    Measurement,
+    check_loudness,
+    find_level,
+    integrated_loudness,
+    measure,
+)
 from .original import read_original
 from .takes import refuse_overwriting
 
@@ -34,6 +44,7 @@ class EnhancedFile:
 
     Attributes
     ----------
+    track : the number of the enhanced audio track in the output
     left_out : in words, what the input held and the output does not
     copied : the kinds of track that were copied
     peak : of the enhanced signal, with full scale at 1
@@ -45,11 +56,12 @@ class EnhancedFile:
 
     findings: Findings
     encoding: Encoding
+    track: int
     left_out: list[str]
     copied: list[str]
     peak: float
     scale: float
-    loudness: Reading | None
+    loudness: Measurement | None
     limiting_db: float
     real_time_factor: float
 
@@ -70,15 +82,15 @@ def enhance_file(
 
     The suffix sets the format, `subtype` the samples' (by default the input's, if the format has it), and `loudness`
     the level in LUFS. `progress` is told the number of samples in each finished piece, and 0 while the file is written.
-    The level is known only at the end, so the pieces wait in a nameless file beside the output.
+    The level is known only at the end, so the pieces wait in a temporary file beside the output.
     """
     started, output = time.perf_counter(), Path(output)
     check_loudness(loudness)
     refuse_overwriting([output], [*recording.paths, *([Path(array)] if array else [])])
     channels, length, rate = len(recording.chosen) if keep_channels else 1, recording.length, recording.rate
-    original = read_original(recording.paths[0])
-    if not (keep_channels and recording.chosen == list(range(recording.channels))):
-        original = replace(original, layout="")
+    original = read_original(recording.paths[0], recording.track)
+    if len(recording.paths) > 1 or recording.chosen[:channels] != list(range(recording.channels)):
+        original = replace(original, layout="", same_channels=False)
     order = np.argsort(ogg_order(original.layout)) if original.container == "ogg" and original.layout else slice(None)
     encoding = choose_encoding(output, (channels, length), rate, original, recording.subtype, subtype)
     positions = None if array is None else _positions(array, recording)
@@ -95,7 +107,7 @@ def enhance_file(
         )
     with atomic_path(output) as partial, tempfile.TemporaryFile(dir=output.parent) as spool:
         with _about(output):  # what the format cannot hold shows before the work
-            write_audio(partial, [np.zeros((channels, rate // 4))], encoding, original, trial=True)
+            track = write_audio(partial, [np.zeros((channels, rate // 4))], encoding, original, trial=True)
         with recording.reader() as read:
             for piece in enhancer.run(read):
                 spool.write(np.atleast_2d(piece)[order].T.tobytes())
@@ -109,17 +121,17 @@ def enhance_file(
 
         def store(pieces: Iterable[Real]) -> Iterator[Real]:
             write_audio(partial, pieces, encoding, original)
-            return read_back(partial, encoding, length)
+            return read_back(partial, encoding, length, track)
 
         peak = enhancer.findings.gain * enhancer.findings.peak
         with _about(output):
             settled = None if loudness is None else _store_at_loudness(normalised, store, encoding, loudness)
             scale = 1.0 if settled else _store_unclipped(normalised, store, encoding, peak)
-        written = read_original(partial)
-    reading, limiting_db = (settled[1], settled[0].limiting_db) if settled else (None, 0.0)
+        written = read_original(partial, track)
+    measured, limiting_db = settled or (None, 0.0)
     carried = original.missing_from(written), list(dict.fromkeys(written.tracks))
     speed = (time.perf_counter() - started) / (length / rate)
-    return EnhancedFile(enhancer.findings, encoding, *carried, peak, scale, reading, limiting_db, speed)
+    return EnhancedFile(enhancer.findings, encoding, track, *carried, peak, scale, measured, limiting_db, speed)
 
 
 def _store_unclipped(signal: Signal, store: Store, encoding: Encoding, peak: float) -> float:
@@ -132,22 +144,24 @@ def _store_unclipped(signal: Signal, store: Store, encoding: Encoding, peak: flo
         scale *= HEADROOM**2 / stored_peak  # a lossy encoder has added to the peaks
 
 
-def _store_at_loudness(signal: Signal, store: Store, encoding: Encoding, lufs: float) -> tuple[Level, Reading] | None:
-    """Store a signal whose peak is 1 at this loudness, unless it has none. The first trials spare the encoder."""
+def _store_at_loudness(
+    signal: Signal, store: Store, encoding: Encoding, lufs: float
+) -> tuple[Measurement, float] | None:
+    """Store a signal whose peak is 1 at this loudness, unless it has none. Also returns the limiting in dB."""
     rate, channels = encoding.rate, encoding.channels
     layout = encoding.layout or (f"{channels}c" if channels <= 8 else f"{channels} channels")  # as meters guess it
-    start = measure(signal(), rate, layout, true_peak=False).lufs
+    start, peaks_db = measure(signal(), rate, layout)
     if not (math.isfinite(start) and start > GATE_LUFS):
         return None
 
-    def unstored(level: Level) -> Reading:
-        return measure(level.apply(signal(), rate, layout), rate, layout, true_peak=False)
+    def predicted(level: Level) -> float:
+        return integrated_loudness(level.apply(signal(), rate, layout), rate, layout)
 
-    def stored(level: Level) -> Reading:
+    def stored(level: Level) -> Measurement:
         return measure(store(level.apply(signal(), rate, layout)), encoding.stored_rate, layout)
 
-    level, _ = settle(Level(min(lufs - start, CEILING_DB + MAX_LIMITING_DB)), lufs, unstored)
-    return settle(level, lufs, stored)
+    level, measured = find_level(Level(min(lufs - start, CEILING_DB + MAX_LIMITING_DB)), lufs, predicted, stored)
+    return measured, level.largest_reduction_db(peaks_db)
 
 
 @contextmanager

@@ -16,7 +16,7 @@ WAV_BYTES = 2**32 - 2**24  # leaves room for tags
 
 _PCM = dict(zip(LOSSLESS, ("pcm_s16le", "pcm_s24le", "pcm_s32le", "pcm_f32le", "pcm_f64le"), strict=True))
 _APPLE = {"AAC": "aac", "ALAC_16": "alac", "ALAC_24": "alac", "AC3": "ac3"}
-_FILM = _APPLE | {"EAC3": "eac3", "MPEG_LAYER_III": "mp3"} | _PCM
+_WITH_VIDEO = _APPLE | {"EAC3": "eac3", "MPEG_LAYER_III": "mp3"} | _PCM
 _FREE = {"OPUS": "opus", "FLAC_16": "flac", "FLAC_24": "flac"}
 # For each format, FFmpeg's muxer and its codec for each subtype, the default first. libsndfile writes all others.
 MUXERS = {
@@ -27,9 +27,9 @@ MUXERS = {
     "MP3": ("mp3", {"MPEG_LAYER_III": "mp3"}),
     "OGG": ("ogg", {"VORBIS": "vorbis", "OPUS": "opus"}),
     "M4A": ("mp4", _APPLE),
-    "MP4": ("mp4", _FILM | _FREE),
-    "MOV": ("mov", _FILM),
-    "MKV": ("matroska", _FILM | _FREE),
+    "MP4": ("mp4", _WITH_VIDEO | _FREE),
+    "MOV": ("mov", _WITH_VIDEO),
+    "MKV": ("matroska", _WITH_VIDEO | _FREE),
     "WEBM": ("webm", {"OPUS": "opus"}),
 }
 FORMAT_OF_SUFFIX = {"AIF": "AIFF", "AIFC": "AIFF", "BWF": "WAV", "WAVE": "WAV", "OGA": "OGG", "OPUS": "OGG"}
@@ -123,7 +123,9 @@ def _wanted_subtypes(path: Path, file_format: str, original: Original, like: str
     if original.codec in ("alac", "flac"):
         same = [f"{original.codec.upper()}_{16 if like == 'PCM_16' else 24}"]
     else:
-        same = [name for name, codec in (_FILM | _FREE).items() if codec == original.codec and name not in LOSSLESS]
+        same = [
+            name for name, codec in (_WITH_VIDEO | _FREE).items() if codec == original.codec and name not in LOSSLESS
+        ]
     if file_format not in soundfile.available_formats():
         return [*same, like, "AAC"]
     same = same if file_format in ("OGG", "CAF") else []

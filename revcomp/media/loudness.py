@@ -1,47 +1,70 @@
 """Integrated loudness (ITU-R BS.1770) by FFmpeg's meter and limiter, a piece (channel, sample) at a time."""
 
-import math
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import count
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 
 from ..algorithms.arrays import Real
 from .filters import as_piece, filtered
 
 TARGETS_LUFS = (-60.0, -5.0)
-GATE_LUFS = -70.0  # what the meter reads for silence, and for less than its window of 0.4 s
+GATE_LUFS = -70.0  # what the meter gives for silence, and for less than its window of 0.4 s
 CEILING_DB = -1.0  # for the true peak, as in EBU R 128
 TOLERANCE_LU = 0.1
 MAX_LIMITING_DB = 20.0
 _MARGIN_DB = 0.3  # of the limiter, which sees only the samples, below the ceiling
 _ATTEMPTS = 6
+_BLOCK_S = 0.02  # the time resolution of peaks and dips
+_TRUE_PEAK_RATE = 192_000  # as in FFmpeg's meter
 
 
-class Reading(NamedTuple):
+class Measurement(NamedTuple):
     lufs: float
-    true_peak_db: float
+    peaks_db: Real  # (block,), the true peak in each block of `_BLOCK_S`
+
+    @property
+    def true_peak_db(self) -> float:
+        return float(self.peaks_db.max())
 
 
 @dataclass(frozen=True)
 class Level:
-    """A gain for a signal whose peak is 1, and the limit to which peaks are then held."""
+    """A gain for a signal whose peak is 1, the limit to which peaks are then held, and local dips (block,)."""
 
     gain_db: float
     limit_db: float = CEILING_DB - _MARGIN_DB
+    dips_db: Real = field(default_factory=lambda: np.zeros(1))
 
     @property
     def limiting_db(self) -> float:
-        """By how much the highest peak is lowered."""
+        """By how much the limiter lowers the highest peak."""
         return max(self.gain_db - self.limit_db, 0.0)
+
+    def largest_reduction_db(self, peaks_db: Real) -> float:
+        """By the limiter and the dips together, for a signal with these peaks (block,)."""
+        limited = np.maximum(np.minimum(peaks_db, 0) + self.gain_db - self.limit_db, 0)
+        return float(np.max(limited + self._dips_at(np.arange(len(peaks_db)))))
+
+    def with_dips(self, excess_db: Real) -> "Level":
+        """Also attenuate each block in which `excess_db` (block,) is positive, and its neighbours."""
+        needed = scipy.ndimage.maximum_filter1d(np.where(excess_db > 0, excess_db + _MARGIN_DB, 0), 3)
+        return replace(self, dips_db=needed + self._dips_at(np.arange(len(needed))))
 
     def apply(self, pieces: Iterable[Real], rate: int, layout: str) -> Iterator[Real]:
         """The limiter looks 5 ms ahead, adds no delay, and gives all channels one gain."""
-        driven = (piece * 10 ** ((self.gain_db - self.limit_db) / 20) for piece in pieces)
+        driven, position = (piece * 10 ** ((self.gain_db - self.limit_db) / 20) for piece in pieces), 0
         for frame in filtered(driven, rate, layout, "alimiter", "limit=1:attack=5:release=50:level=0:latency=1"):
-            yield as_piece(frame) * 10 ** (self.limit_db / 20)
+            blocks = (position + np.arange(frame.samples)) / (rate * _BLOCK_S) - 0.5
+            position += frame.samples
+            yield as_piece(frame) * 10 ** ((self.limit_db - self._dips_at(blocks)) / 20)
+
+    def _dips_at(self, blocks: Real) -> Real:
+        """Interpolated between the centres of the blocks."""
+        return np.interp(blocks, np.arange(len(self.dips_db)), self.dips_db)
 
 
 def check_loudness(lufs: float | None) -> None:
@@ -50,44 +73,69 @@ def check_loudness(lufs: float | None) -> None:
         raise ValueError(f"the loudness must be from {low:g} to {high:g} LUFS, such as -16 or -23, got {lufs:g}")
 
 
-def measure(pieces: Iterable[Real], rate: int, layout: str, *, true_peak: bool = True) -> Reading:
-    """The true peak takes most of the time, and reads very low if it is not asked for."""
-    length = 0
+def integrated_loudness(pieces: Iterable[Real], rate: int, layout: str) -> float:
+    return [GATE_LUFS, *(lufs for _, lufs in _metered(pieces, rate, layout))][-1]
 
-    def padded() -> Iterator[Real]:
-        """The meter reports only after each full 0.1 s, and would miss a peak at the very end."""
-        nonlocal length
-        for piece in pieces:
-            length += piece.shape[1]
+
+def measure(pieces: Iterable[Real], rate: int, layout: str) -> Measurement:
+    """The loudness and the true peaks, in one pass."""
+    lufs = GATE_LUFS
+
+    def metered() -> Iterator[Real]:
+        nonlocal lufs
+        for piece, lufs in _metered(pieces, rate, layout):  # noqa: B007
             yield piece
-        yield np.zeros((len(piece), rate // 5))
+        yield np.zeros((len(piece), rate // 10))  # completes the last block
 
-    lufs, peak, position = GATE_LUFS, 1e-9, 0
-    for frame in filtered(padded(), rate, layout, "ebur128", f"metadata=1:peak={'true' if true_peak else 'none'}"):
-        report, position = frame.metadata, position + frame.samples
-        peak = max(peak, float(report.get("lavfi.r128.true_peak", 0)))
-        if position <= length:
-            lufs = float(report.get("lavfi.r128.I", lufs))
-    return Reading(lufs, 20 * math.log10(peak))
+    block, peaks, rest = round(_TRUE_PEAK_RATE * _BLOCK_S), [], np.zeros(0)
+    for frame in filtered(metered(), rate, layout, "aresample", f"{_TRUE_PEAK_RATE}:osf=dbl"):
+        magnitudes = np.concatenate([rest, np.abs(as_piece(frame)).max(axis=0)])
+        whole, rest = np.split(magnitudes, [len(magnitudes) // block * block])
+        peaks.extend(whole.reshape(-1, block).max(axis=1))
+    return Measurement(lufs, 20 * np.log10(np.maximum(peaks, 1e-9)))
 
 
-def settle(level: Level, target: float, attempt: Callable[[Level], Reading]) -> tuple[Level, Reading]:
-    """Correct a level until its `attempt` reads `target` LUFS with no peak over the ceiling. Returns the last one.
+def _metered(pieces: Iterable[Real], rate: int, layout: str) -> Iterator[tuple[Real, float]]:
+    """The signal in pieces of 0.1 s, each with the integrated loudness so far."""
+    lufs = GATE_LUFS
+    for frame in filtered(pieces, rate, layout, "ebur128", "metadata=1"):
+        lufs = float(frame.metadata.get("lavfi.r128.I", lufs))
+        yield as_piece(frame), lufs
 
-    A limiter takes loudness away and an encoder adds peaks, by amounts that only a trial shows. If both aims cannot be
-    met, the loudness gives way.
+
+def find_level(
+    level: Level, target: float, predict: Callable[[Level], float], store: Callable[[Level], Measurement]
+) -> tuple[Level, Measurement]:
+    """Correct a level until the stored file has `target` LUFS and no peak above the ceiling. Returns the last one.
+
+    `predict` gives the loudness before the encoder, and `store` writes and measures the file. An encoder adds high
+    peaks in a few places, and only those are attenuated: each decibel off the limit would cost several of limiting.
+    The limit falls only if new peaks keep appearing. If both aims cannot be met, the loudness stays below the target.
     """
-    slope, reading = 1.0, attempt(level)  # LU gained for each dB
-    for attempts in count(1):
-        excess, shortfall = reading.true_peak_db - CEILING_DB, target - reading.lufs
-        step = min(shortfall / slope, MAX_LIMITING_DB - level.limiting_db)
-        if excess <= 0 and (attempts >= _ATTEMPTS or min(abs(shortfall), abs(step)) <= TOLERANCE_LU):
+    encoder_lu = 0.0  # what the encoder adds to the loudness
+    for attempt in count(1):
+        level, predicted = _with_loudness(level, target - encoder_lu, predict)
+        measured = store(level)
+        encoder_lu = measured.lufs - predicted
+        out_of_reach = measured.lufs < target and level.limiting_db > MAX_LIMITING_DB - TOLERANCE_LU
+        if measured.true_peak_db > CEILING_DB:
+            level = level.with_dips(measured.peaks_db - CEILING_DB)
+            if attempt >= _ATTEMPTS:
+                limit_db = min(level.limit_db, level.gain_db) - (attempt - _ATTEMPTS + 1) * _MARGIN_DB / 2
+                level = replace(level, gain_db=min(level.gain_db, limit_db + MAX_LIMITING_DB), limit_db=limit_db)
+        elif abs(measured.lufs - target) <= TOLERANCE_LU or out_of_reach or attempt >= _ATTEMPTS:
             break
-        if excess > 0:
-            level = replace(level, limit_db=min(level.limit_db, level.gain_db) - excess - _MARGIN_DB)
-        step = step if attempts < _ATTEMPTS else -excess
-        level = replace(level, gain_db=min(level.gain_db + step, level.limit_db + MAX_LIMITING_DB))
-        before, reading = reading, attempt(level)
-        if excess <= 0:
-            slope = min(max((reading.lufs - before.lufs) / step, 0.2), 1.0)
-    return level, reading
+    return level, measured
+
+
+def _with_loudness(level: Level, target: float, predict: Callable[[Level], float]) -> tuple[Level, float]:
+    """The level with the gain that gives `target` LUFS after the limiter, by the secant method, and its loudness."""
+    slope, lufs = 1.0, predict(level)  # LU for each dB
+    for _ in range(_ATTEMPTS):
+        step = min((target - lufs) / slope, MAX_LIMITING_DB - level.limiting_db)
+        if min(abs(target - lufs), abs(step)) <= TOLERANCE_LU / 2:
+            break
+        level = replace(level, gain_db=level.gain_db + step)
+        before, lufs = lufs, predict(level)
+        slope = min(max((lufs - before) / step, 0.2), 1.0)
+    return level, lufs

@@ -1,9 +1,9 @@
-"""A file by FFmpeg: the new sound, with the original's tags, cover art, chapters, picture and other tracks."""
+"""A file by FFmpeg: the new sound, with the original's tags, cover art, chapters, video and other tracks."""
 
 import base64
 import heapq
 import struct
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import ExitStack
 from fractions import Fraction
 from itertools import chain, islice, pairwise
@@ -17,17 +17,18 @@ from av.container import InputContainer, OutputContainer
 from av.stream import Disposition, Stream
 
 from ..algorithms.arrays import Real
-from ..lab.audio.decoding import ANY_TAG_BYTES, MATROSKA, QUICKTIME, is_cover, open_container
+from ..lab.audio.containers import ANY_TAG_BYTES, MATROSKA, QUICKTIME, Packets, is_cover, open_container
+from .copying import Copies, has_inner_cuts
 from .filters import as_frames
 from .formats import MUXERS, Encoding
+from .matroska import TITLE_ROOM, set_display_sizes
 from .original import Cover, Original, lasting_tags
+from .quicktime import shorten_edits
 
-Packets = Iterator["av.Packet[Any]"]
-
-_FILMS = ("MP4", "MOV", "MKV", "WEBM")
+_VIDEO_FORMATS = ("MP4", "MOV", "MKV", "WEBM")
 _APPLE = ("M4A", "MP4", "MOV")
 _ENCODERS = {"mp3": "libmp3lame", "opus": "libopus"}
-# AAC and its kin must name their channels. These layouts have no subwoofer, whose channel would lose all but its bass.
+# AAC, ALAC and AC-3 must name their channels. These layouts have no subwoofer, which would keep only its bass.
 _FULL_RANGE = {3: "3.0", 4: "4.0", 5: "5.0", 6: "6.0", 7: "7.0", 8: "octagonal"}
 # MP4 has fields for these. A file with others, as from a phone, stores all its tags under free names.
 _MP4_TAGS = {
@@ -45,23 +46,24 @@ def mux(
     *,
     trial: bool = False,
     tag_room: int = 0,
-) -> None:
-    """Write `sound`, which is pieces (channel, sample) or an Ogg Vorbis file.
+) -> int:
+    """Write `sound`, which is pieces (channel, sample) or an Ogg Vorbis file. Returns its number as an audio track.
 
-    A `trial` has only the picture's start. `tag_room` is the bytes of tags that will be added afterwards.
+    A `trial` has only the start of the video. `tag_room` is the bytes of tags that will be added afterwards.
     """
     with ExitStack() as stack:
         muxer, options = MUXERS[encoding.format][0], _muxer_options(encoding, original, tag_room)
         output = av.open(f"file:{path}", "w", muxer, container_options=options, **ANY_TAG_BYTES)
         stack.enter_context(output)
-        copies: Packets = iter(())
+        copies = None
         if isinstance(sound, Path):
             encoded = stack.enter_context(av.open(f"file:{sound}"))
             stream = output.add_stream_from_template(encoded.streams.audio[0])
-            packets = _retimed(_copied(encoded, {0: stream}, Fraction(0)), soundfile.info(sound).frames)
-        elif encoding.format in (*_FILMS, "M4A") and original.container:
+            vorbis = Copies(encoded, {0: stream}).packets()
+            packets = _retimed(vorbis, soundfile.info(sound).frames)
+        elif encoding.format in (*_VIDEO_FORMATS, "M4A") and original.container:
             source = stack.enter_context(open_container(stack.enter_context(original.path.open("rb"))))
-            stream, start, copies = _add_tracks(output, source, encoding)
+            stream, start, copies = _add_tracks(output, source, original.track, encoding)
             packets = _encoded(stream, sound, encoding, start)
         else:
             stream = _add_sound(output, encoding)
@@ -70,9 +72,27 @@ def mux(
         (stream if encoding.format == "OGG" else output).metadata.update(original.tags)
         output.set_chapters([{**chapter, "id": number} for number, chapter in enumerate(original.chapters, 1)])
         covers = [packet for cover in original.covers for packet in _add_cover(output, stream, cover, encoding)]
+        number = [track.index for track in output.streams.audio].index(stream.index)
+        aspects = _reserve_aspects(output) if muxer in ("matroska", "webm") else {}
         output.start_encoding()
-        for packet in chain(covers, heapq.merge(packets, islice(copies, 20 if trial else None), key=_time)):
+        copied = islice(copies.packets() if copies else (), 20 if trial else None)
+        for packet in chain(covers, heapq.merge(packets, copied, key=_time)):
             output.mux(packet)
+    if aspects:
+        set_display_sizes(path, aspects, in_pixels=muxer == "webm")
+    if copies and copies.overhang and encoding.format in _APPLE:
+        shorten_edits(path, copies.overhang, encoding.rate)
+    return number
+
+
+def _reserve_aspects(output: OutputContainer) -> dict[int, Fraction]:
+    """The pixel aspect ratio of each video track that states one. Its title gets room for `set_display_sizes`."""
+    aspects = {}
+    for stream in output.streams.video:
+        if aspect := stream.codec_context.sample_aspect_ratio:
+            aspects[stream.index] = Fraction(aspect.numerator, aspect.denominator)
+            stream.metadata["title"] = stream.metadata.get("title", "") + TITLE_ROOM
+    return aspects
 
 
 def _muxer_options(encoding: Encoding, original: Original, tag_room: int) -> dict[str, str]:
@@ -86,6 +106,7 @@ def _muxer_options(encoding: Encoding, original: Original, tag_room: int) -> dic
         "WAV": bext,
         "RF64": bext | {"rf64": "always"},
         "AIFF": {"write_id3v2": str(int(not tag_room))},
+        "MKV": {"write_crc32": "0"},  # `set_display_sizes` edits the header
         "MP3": {"metadata_header_padding": str(tag_room)},
     }.get(encoding.format, {})
 
@@ -111,10 +132,10 @@ def _add_sound(output: OutputContainer, encoding: Encoding) -> av.AudioStream:
 
 
 def _add_tracks(
-    output: OutputContainer, source: InputContainer, encoding: Encoding
-) -> tuple[av.AudioStream, Fraction, Packets]:
-    """The source's tracks, in order. Returns the new sound track, its start in seconds, and the others' packets."""
-    old, copies = source.streams.audio[0], {}
+    output: OutputContainer, source: InputContainer, replaced: int, encoding: Encoding
+) -> tuple[av.AudioStream, Fraction, Copies | None]:
+    """The source's tracks, in order. Returns the new sound track, its start in seconds, and the other tracks."""
+    old, copies = source.streams.audio[replaced], {}
     alike = source.format.name == QUICKTIME and encoding.format in _APPLE
     for track in source.streams:
         stream: Stream
@@ -126,27 +147,32 @@ def _add_tracks(
             stream.metadata.update(track.metadata)
             if isinstance(stream, av.VideoStream) and track.average_rate:
                 stream.codec_context.framerate = track.average_rate  # with which the muxer writes the time code anew
+            if isinstance(stream, av.VideoStream) and track.sample_aspect_ratio:  # the container's has priority
+                stream.codec_context.sample_aspect_ratio = track.sample_aspect_ratio
             if alike and track.type == "video":  # Apple's players refuse HEVC under the tag that FFmpeg would choose
                 stream.codec_context.codec_tag = track.codec_context.codec_tag
         else:
             continue
         stream.disposition = track.disposition
     if not copies:
-        return sound, Fraction(0), iter(())
+        return sound, Fraction(0), None
     # A broadcast stream's clock starts anywhere.
     origin = Fraction(0 if source.format.name in (QUICKTIME, MATROSKA) else source.start_time or 0, av.time_base)
-    return sound, (old.start_time or 0) * (old.time_base or 0) - origin, _copied(source, copies, origin)
+    start = (old.start_time or 0) * (old.time_base or 0) - origin
+    return sound, start, Copies(source, copies, origin, has_edit_list=encoding.format in _APPLE)
 
 
 def _can_copy(track: Stream, output: OutputContainer, encoding: Encoding) -> bool:
-    """A picture that a film's format cannot hold is an error. Anything else is left out."""
+    """A video that the format cannot hold is an error. Anything else is left out."""
     if is_cover(track) or track.type == "data" or (encoding.format == "M4A" and track.type != "audio"):
         return False
     if track.type == "attachment":
         return encoding.format == "MKV"
     codec = track.codec_context.name if track.codec_context else "unknown"
     if track.type == "video" and codec not in output.supported_codecs:
-        raise ValueError(f"{encoding.format} cannot hold the {codec} picture as it is; try .mkv, or .wav for the sound")
+        raise ValueError(f"{encoding.format} cannot hold the {codec} video as it is; try .mkv, or .wav for the audio")
+    if track.type == "video" and has_inner_cuts(track):
+        raise ValueError("the input's video has cuts that cannot be copied; export it again, or write .wav")
     return codec in output.supported_codecs
 
 
@@ -200,15 +226,6 @@ def _retimed(packets: Packets, length: int) -> Packets:
         position += packet.duration or 0
         yield packet
         packet = packet if following is None else following
-
-
-def _copied(source: InputContainer, streams: dict[int, Stream], origin: Fraction) -> Packets:
-    for packet in source.demux([source.streams[index] for index in streams]):
-        if packet.size:
-            shift = round(origin / packet.time_base)
-            packet.pts, packet.dts = (None if time is None else time - shift for time in (packet.pts, packet.dts))
-            packet.stream = streams[packet.stream.index]
-            yield packet
 
 
 def _time(packet: "av.Packet[Any]") -> float:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import av
 from av.stream import Stream
 
-from ..lab.audio.decoding import is_cover, open_container
+from ..lab.audio.containers import is_cover, open_container
 
 # These describe the old samples or their encoding, and would be false of the new.
 _STALE = re.compile(
@@ -18,7 +18,7 @@ _STALE = re.compile(
     r"|_statistics_.*|itun(smpb|norm)|replaygain_.*|r128_.*|waveformatextensible_channel_mask",
     re.IGNORECASE,
 )
-_TRACKS = {"video": "picture", "audio": "other sound tracks", "subtitle": "subtitles", "attachment": "attachments"}
+_TRACKS = {"video": "video", "audio": "other audio tracks", "subtitle": "subtitles", "attachment": "attachments"}
 
 
 class Cover(NamedTuple):
@@ -35,10 +35,12 @@ class Original:
 
     Attributes
     ----------
-    container, codec : of the file, and of its first sound track
+    container : the format of the file
+    track, codec : the number of the audio track that is enhanced, and its codec
     bit_rate : of that track in bit/s, or 0 if it is lossless
     layout : its loudspeakers, such as "5.1", if it has more than two channels and names them
     tracks : the kind of each further track
+    same_channels : whether the output has the same channels in the same order, so that their names still hold
     """
 
     path: Path
@@ -50,24 +52,28 @@ class Original:
     covers: list[Cover] = field(default_factory=list)
     chapters: "list[av.container.core.Chapter]" = field(default_factory=list)
     tracks: list[str] = field(default_factory=list)
+    track: int = 0
+    same_channels: bool = True
 
     def missing_from(self, other: "Original") -> list[str]:
         """In words, what this file has and the `other` lacks."""
         missing = list(Counter(self.tracks) - Counter(other.tracks))
-        missing += ["cover art"] * (len(other.covers) < len(self.covers))
-        missing += ["chapters"] * (len(other.chapters) < len(self.chapters))
+        if len(other.covers) < len(self.covers):
+            missing.append("cover art")
+        if len(other.chapters) < len(self.chapters):
+            missing.append("chapters")
         kept = {name.lower() for name in other.tags}
         return missing + [f"tag {name}" for name in self.tags if name.lower() not in kept]
 
 
-def read_original(path: Path) -> Original:
+def read_original(path: Path, track: int = 0) -> Original:
     with path.open("rb") as file:
         try:
             container = open_container(file)
         except (av.FFmpegError, OSError):
             return Original(path)
         with container:
-            sound = container.streams.audio[0]
+            sound = container.streams.audio[track]
             if (decoder := sound.codec_context) is None:
                 return Original(path)
             named = decoder.channels > 2 and " " not in decoder.layout.name  # as "5.1", unlike "6 channels"
@@ -91,6 +97,7 @@ def read_original(path: Path) -> Original:
                 covers,
                 container.chapters(),
                 tracks,
+                track,
             )
 
 

@@ -1,4 +1,4 @@
-"""Which files make a take, and where its output goes. All is settled before any work."""
+"""Which files make a take, and where its output goes. All is decided before any work."""
 
 import os
 from collections import Counter
@@ -19,6 +19,11 @@ class Take(NamedTuple):
     renamed: bool = False
 
 
+def is_output_folder(inputs: Sequence[Path], output: PathLike) -> bool:
+    """Whether `output` names a folder, in which each take gets the name of its input."""
+    return not os.path.basename(output) or Path(output).is_dir() or any(path.is_dir() for path in inputs)
+
+
 def plan_takes(inputs: Sequence[Path], output: PathLike) -> list[Take]:
     """One take of all `inputs` if `output` is a file, and a take for each if it is a folder or ends in a slash.
 
@@ -26,10 +31,10 @@ def plan_takes(inputs: Sequence[Path], output: PathLike) -> list[Take]:
     """
     if not inputs:
         raise ValueError("no input: name an audio file, the mono files of one take, or a folder")
+    if not is_output_folder(inputs, output):
+        return [Take(list(inputs), Path(output))]
     slash, output = not os.path.basename(output), Path(output)
     folder = next((path for path in inputs if path.is_dir()), None)
-    if folder is None and not (slash or output.is_dir()):
-        return [Take(list(inputs), output)]
     if folder is not None and len(inputs) > 1:
         raise ValueError(f"{folder}: a folder must be the only input")
     if output.is_file() or not (slash or output.is_dir() or output.suffix.lower() not in AUDIO_SUFFIXES):
@@ -71,7 +76,7 @@ def _named(paths: Sequence[Path], outputs: list[Path]) -> list[Take]:
     return list(takes.values())
 
 
-def passed_over(folder: Path, output: Path, takes: list[Take]) -> list[str]:
+def skipped_files(folder: Path, output: Path, takes: list[Take]) -> list[str]:
     """The visible files under a folder that are in no take, and the linked or locked folders that were not entered."""
     taken = {take.paths[0] for take in takes}
     return [
@@ -90,6 +95,14 @@ def refuse_overwriting(targets: Iterable[Path], inputs: Iterable[Path]) -> None:
         target_itself = target.resolve()  # "new/../a.wav" exists only once "new" has been made
         if target_itself.exists() and (path := known.get(_identity(target_itself))):
             raise ValueError(f"{target}: would overwrite the input {path}; choose another output")
+
+
+def refuse_existing(targets: Iterable[Path]) -> None:
+    """Raise if any of the `targets` exists. The user did not name them, and they may be other recordings."""
+    existing = [target for target in targets if target.is_symlink() or target.resolve().exists()]
+    if existing:
+        others = f" (as do {len(existing) - 1} more of the outputs)" if len(existing) > 1 else ""
+        raise ValueError(f"{existing[0]}: already exists{others}; choose another folder, or add --overwrite")
 
 
 def _identity(path: Path) -> tuple[int, int]:

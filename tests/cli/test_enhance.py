@@ -7,6 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import av
 import numpy as np
 import pytest
 import soundfile
@@ -14,8 +15,11 @@ from numpy.testing import assert_allclose
 
 import revcomp
 from revcomp.cli import main
+from revcomp.lab.audio.reading import AudioFile
+from revcomp.media.filters import as_frames
 from tests.enhancement.test_blind import RATE, scene
-from tests.lab.audio.test_audio import encode
+from tests.lab.audio.test_audio import encode, snr_db
+from tests.lab.audio.test_gaps import damage
 
 
 @pytest.fixture
@@ -110,7 +114,7 @@ def test_a_folder_as_output_means_separate_takes(take):
 def test_subfolders_are_mirrored_and_a_second_run_gives_the_same(take, output):
     clips(take, "raw/a.wav", "raw/day/a.wav", "raw/day/late/b.flac", "raw/.trash/c.wav")
     for _ in range(2):
-        assert enhance("raw", "-o", output) == 0
+        assert enhance("raw", "-o", output, "--overwrite") == 0
         assert files_in(output) == ["a.wav", "day/a.wav", "day/late/b.flac"]
 
 
@@ -122,6 +126,10 @@ def test_subfolders_are_mirrored_and_a_second_run_gives_the_same(take, output):
         ("raw -o .", "would overwrite the input raw/a.wav"),
         ("raw -o raw/raw", "would overwrite the input raw/raw/a.wav"),
         ("raw/a.wav -o raw/new/../a.wav", "would overwrite the input raw/a.wav"),
+        ("raw -o . --overwrite", "would overwrite the input raw/a.wav"),
+        ("raw -o raw/raw --overwrite", "would overwrite the input raw/raw/a.wav"),
+        ("raw/raw -o raw", "raw/a.wav: already exists; choose another folder, or add --overwrite"),
+        ("raw/raw/b.wav raw/raw/a.wav -o raw/", "raw/a.wav: already exists"),
         ("raw -o dry.m4a", "must be a folder"),
     ],
 )
@@ -141,8 +149,8 @@ def test_a_folder_keeps_its_formats_and_one_that_cannot_be_written_becomes_wav(t
     assert enhance("raw", "-o", "dry") == 0
     assert files_in("dry") == ["film.mp4", "memo.aac.wav", "memo.m4a", "memo.wav", "note.wav"]
     printed = capsys.readouterr().out
-    assert printed.count("so the output is a WAV file") == 2 and "the first of 2 sound tracks" in printed
-    assert "copied untouched: picture, other sound tracks" in printed
+    assert printed.count("so the output is a WAV file") == 2 and "audio track 0 (of 2" in printed
+    assert "copied unchanged: video, other audio tracks" in printed
 
 
 def test_several_jobs_give_the_files_and_messages_of_one(take, capsys):
@@ -157,6 +165,48 @@ def test_several_jobs_give_the_files_and_messages_of_one(take, capsys):
         runs.append((lines, printed.err, {name: Path("dry", name).read_bytes() for name in files_in("dry")}))
         shutil.rmtree("dry")
     assert runs[0] == runs[1] and "4 of 5 files enhanced" in runs[1][0]
+
+
+def test_a_file_in_an_output_folder_is_replaced_on_request(take):
+    clips(take, "raw/a.wav", "dry/a.wav")
+    assert enhance("raw", "-o", "dry", "--overwrite") == enhance("raw/a.wav", "-o", "alone.wav") == 0
+    assert Path("dry/a.wav").read_bytes() == Path("alone.wav").read_bytes()
+
+
+def test_the_files_of_a_take_may_differ_slightly_in_length(take, capsys):
+    soundfile.write("0.wav", take[:-1, 0], RATE)
+    soundfile.write("1.wav", take[:, 1], RATE)
+    assert enhance("0.wav", "1.wav", "-o", "dry.wav", "--plot") == 0
+    assert "differ in length by up to 1 sample" in capsys.readouterr().out
+    take[-1, 0] = 0
+    assert_allclose(soundfile.read("dry.wav")[0], revcomp.enhance(take.T[:2], RATE), atol=1e-4)
+
+
+def test_the_unreadable_part_of_a_file_is_reported(take, capsys):
+    encode("a.mp3", take.T[:1], RATE, "mp3")
+    damage(Path("a.mp3"), (0.25, 0.5))
+    assert enhance("a.mp3", "-o", "dry.wav") == 0
+    seconds = capsys.readouterr().out.partition("unreadable or missing: ")[2].split()[0]
+    assert float(seconds) == pytest.approx(len(take) / RATE / 4, abs=0.1)
+    assert soundfile.info("dry.wav").frames == len(take)
+
+
+@pytest.mark.parametrize("suffix", ["mp4", "mkv"])
+@pytest.mark.parametrize(("options", "cleaned"), [([], 1), (["--track", "0"], 0)])
+def test_the_default_track_or_the_chosen_one_is_enhanced(take, suffix, options, cleaned):
+    def read(name, track):
+        with AudioFile(f"{name}.{suffix}", track) as file:
+            return file.read(), file.samplerate
+
+    with av.open(f"in.{suffix}", "w") as file:
+        streams = [file.add_stream("alac", rate, layout="mono") for rate in (22050, RATE)]
+        streams[1].disposition = av.stream.Disposition.default
+        for stream, channel, rate in zip(streams, take.T.copy(), (22050, RATE), strict=False):
+            file.mux(stream.encode(next(as_frames([channel[None]], rate, "mono"))) + stream.encode())
+    assert enhance(f"in.{suffix}", "-o", f"out.{suffix}", *options) == 0
+    assert snr_db(read("out", cleaned)[0][0], revcomp.enhance(*read("in", cleaned))) > 40
+    assert_allclose(read("out", 1 - cleaned)[0], read("in", 1 - cleaned)[0])
+    assert read("out", None)[1] == RATE
 
 
 def test_the_length_read_from_a_cut_file_is_printed(take, capsys):
@@ -185,7 +235,7 @@ def test_the_picture_shows_the_chosen_reference(take, monkeypatch):
         "revcomp.compendium.display.before_after.save_before_after", lambda *given: drawn.append(given[:2])
     )
     assert enhance("in.wav", "--channels", "2,1", "--plot", "-o", "dry.wav") == 0
-    assert drawn == [((Path("in.wav"), 2), (Path("dry.wav"), 0))]
+    assert drawn == [((Path("in.wav"), 2, 0), (Path("dry.wav"), 0, 0))]
 
 
 @pytest.mark.parametrize("suffix", ["mp3", "opus"])
@@ -203,7 +253,7 @@ def test_a_bad_file_does_not_stop_a_folder(take, capsys):
     assert enhance("raw", "-o", "dry") == 1
     assert os.listdir("dry") == ["b.wav"]
     printed = capsys.readouterr()
-    assert "a [bold].wav: not readable as audio" in printed.err and "suffix: notes.txt" in printed.out
+    assert "a [bold].wav: not readable as audio" in printed.err and "extension): notes.txt" in printed.out
 
 
 @pytest.mark.parametrize(("factor", "remark"), [(1, "channel 1 is a copy of channel 0"), (0, "channel 1 is silent")])
@@ -243,6 +293,8 @@ def test_an_output_that_would_clip_is_scaled_and_the_gain_reported(take, capsys)
         ("dry.wav", "would overwrite the input"),
         ("in.wav --loudness 16", "from -60 to -5 LUFS, such as -16 or -23, got 16"),
         ("in.wav --loudness nan", "LUFS, such as -16 or -23, got nan"),
+        ("in.wav --track 1", "in.wav: there is no audio track 1"),
+        ("in.wav --track -1", "in.wav: there is no audio track -1"),
         ("in.wav --jobs 0", "--jobs must be at least 1"),
         ("in.wav --subtype mpeg_layer_iii", "dry.wav: cannot be written as MPEG_LAYER_III"),
     ],

@@ -8,8 +8,10 @@ from scipy.signal import lfilter, resample_poly
 
 from revcomp.cli import main
 from revcomp.lab.audio import read_audio
-from revcomp.media.loudness import Level
-from tests.lab.audio.test_audio import snr_db, speech
+from revcomp.lab.audio.recordings import Recording
+from revcomp.media.enhance_file import enhance_file
+from revcomp.media.loudness import Level, measure
+from tests.lab.audio.test_audio import encode, snr_db, speech
 
 
 def lufs(signal):
@@ -65,3 +67,20 @@ def test_the_limiter_adds_no_delay_and_keeps_the_balance():
 def test_peaks_that_an_encoder_adds_do_not_clip(enhance):
     output, printed = enhance(np.clip(20 * speech(48000), -1, 1), "m4a", "--max-suppression", "0")
     assert np.abs(output).max() <= 1 and "the encoded peaks would clip" in printed
+
+
+def test_aac_is_limited_little_more_than_pcm(tmp_path):
+    encode(tmp_path / "in.m4a", speech(48000), 48000, "aac", bit_rate=48000)
+    pcm, aac = (
+        enhance_file(Recording([tmp_path / "in.m4a"]), tmp_path / name, max_suppression_db=0, loudness=-11)
+        for name in ("out.wav", "out.m4a")
+    )
+    assert aac.loudness.lufs == pytest.approx(-11, abs=0.15) and aac.loudness.true_peak_db <= -1
+    assert pcm.limiting_db > 3 and aac.limiting_db < pcm.limiting_db + 2
+
+
+def test_a_peak_between_the_last_samples_is_measured():
+    signal = np.zeros((1, 16321))
+    signal[0, -2:] = 0.5
+    expected = np.abs(resample_poly(np.pad(signal[0], 50), 12, 1)).max()
+    assert measure([signal], 16000, "mono").true_peak_db == pytest.approx(20 * np.log10(expected), abs=0.2)

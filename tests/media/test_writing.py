@@ -7,6 +7,7 @@ import wave
 from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
+from xml.etree import ElementTree
 
 import av
 import numpy as np
@@ -218,7 +219,7 @@ def test_broadcast_wave_keeps_its_time_reference_and_notes():
 )
 def test_the_picture_is_untouched_and_in_sync(source, output, picture, codec, delay_s):
     make(source, codec, picture=picture, delay_s=delay_s)
-    assert unchanged(source, output).copied == ["picture"]
+    assert unchanged(source, output).copied == ["video"]
     assert end_of_speech_s(output) == pytest.approx(end_of_speech_s(source), abs=0.002)
     with av.open(source) as before, av.open(output) as after:
         for old, new in zip(before.decode(video=0), after.decode(video=0), strict=True):
@@ -271,10 +272,10 @@ def test_id3_frames_that_ffmpeg_lacks_are_kept_but_not_an_old_gain(suffix, stale
     assert snr_db(read_audio(output)[0], speech(16000)) > 10
 
 
-def test_a_picture_is_never_dropped_unsaid():
+def test_a_video_is_never_dropped_without_a_message():
     encode("in.mp4", speech(16000), 16000, "aac", video=True)
-    assert unchanged("in.mp4", "out.m4a").left_out == ["picture"]
-    with pytest.raises(ValueError, match="out.webm: WEBM cannot hold the mpeg4 picture"):
+    assert unchanged("in.mp4", "out.m4a").left_out == ["video"]
+    with pytest.raises(ValueError, match="out.webm: WEBM cannot hold the mpeg4 video"):
         enhance_file(Recording(["in.mp4"]), "out.webm", progress=pytest.fail)
     assert sorted(os.listdir()) == ["in.mp4", "out.m4a"]
 
@@ -292,3 +293,65 @@ def test_a_disk_that_fills_gives_an_error_and_no_file(suffix, lacking):
         finally:
             resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert not os.listdir("out")
+
+
+def shown_times(name):
+    with av.open(name) as file:
+        return [frame.time for frame in file.decode(video=0)]
+
+
+@pytest.mark.parametrize(("suffix", "codec"), [("mp4", "aac"), ("mov", "aac"), ("mkv", "aac"), ("webm", "libopus")])
+def test_the_aspect_ratio_of_the_container_is_kept(suffix, codec):
+    make("square.mp4", codec, picture="libvpx-vp9" if suffix == "webm" else "libx264")
+    with av.open("square.mp4") as square, av.open("in.mp4", "w") as wide:
+        streams = [wide.add_stream_from_template(stream, opaque=True) for stream in square.streams]
+        streams[0].codec_context.sample_aspect_ratio = Fraction(3, 2)
+        for packet in square.demux():
+            packet.stream = streams[packet.stream.index]
+            wide.mux([packet] if packet.size else [])
+    unchanged("in.mp4", f"a.{suffix}")
+    unchanged(f"a.{suffix}", f"b.{suffix}")
+    with av.open(f"b.{suffix}") as file:
+        video = file.streams.video[0]
+        assert video.sample_aspect_ratio == Fraction(3, 2) and "title" not in video.metadata
+    assert len(shown_times(f"b.{suffix}")) == 50
+
+
+@pytest.mark.parametrize("frames", [20, 21, 22, 23])
+def test_video_after_the_end_of_an_edit_list_stays_hidden(frames):
+    make("in.mp4", "aac", picture="libx264", options={"movie_timescale": "1000"})
+    first, *others = Path("in.mp4").read_bytes().split(b"elst")
+    edited = [part[:8] + struct.pack(">I", 40 * frames) + part[12:] for part in others]
+    Path("in.mp4").write_bytes(b"elst".join([first, *edited]))
+    unchanged("in.mp4", "out.mp4")
+    assert shown_times("out.mp4") == pytest.approx(np.arange(frames) / 25)
+    assert read_audio("out.mp4")[0].shape[1] == 1920 * frames
+    unchanged("in.mp4", "out.mkv")
+    assert np.ptp(shown_times("out.mkv")) < frames / 25 + 0.001
+
+
+def test_a_gap_in_a_transport_stream_stays_in_sync():
+    make("in.ts", "ac3", picture="libx264", gap_s=0.5)
+    unchanged("in.ts", "out.mp4")
+    assert end_of_speech_s("out.mp4") == pytest.approx(2, abs=0.04)
+
+
+@pytest.mark.parametrize("keep_channels", [False, True])
+def test_broadcast_wave_loses_what_is_no_longer_true(keep_channels):
+    description = b"sSCENE=4\r\nsTRK1=Boom\r\nsTRK2=Lapel\r\n"
+    bext = struct.pack("<256s90xH64x5h180x", description, 2, -2300, 500, -100, -1800, -2000)
+    xml = (
+        b"<BWFXML><NOTE>Caf\xc3\xa9</NOTE><SPEED><AUDIO_BIT_DEPTH>24</AUDIO_BIT_DEPTH></SPEED>"
+        b"<LOUDNESS><LOUDNESS_VALUE>-23</LOUDNESS_VALUE></LOUDNESS>"
+        b"<TRACK_LIST><TRACK_COUNT>2</TRACK_COUNT><TRACK><NAME>Boom</NAME></TRACK></TRACK_LIST></BWFXML>"
+    )
+    soundfile.write(plain := io.BytesIO(), speech(16000, 2).T, 16000, "PCM_24", format="WAV")
+    body = b"WAVEbext" + struct.pack("<I", 602) + bext + plain.getvalue()[12:] + b"iXML" + struct.pack("<I", len(xml))
+    Path("in.wav").write_bytes(b"RIFF" + struct.pack("<I", len(body + xml)) + body + xml)
+    unchanged("in.wav", "out.wav", loudness=-16, keep_channels=keep_channels, subtype="PCM_16")
+    new_bext, new_xml = (Path("out.wav").read_bytes().rpartition(name)[2] for name in (b"bext", b"iXML"))
+    assert struct.unpack_from("<5h", new_bext, 4 + 412) == (0x7FFF,) * 5
+    assert b"sSCENE=4" in new_bext[:260] and (b"sTRK" in new_bext[:260]) == keep_channels
+    notes = ElementTree.fromstring(new_xml[4 : 4 + int.from_bytes(new_xml[:4], "little")])
+    assert notes.findtext("NOTE") == "Café" and notes.findtext("SPEED/AUDIO_BIT_DEPTH") == "16"
+    assert notes.find("LOUDNESS") is None and (notes.find("TRACK_LIST") is not None) == keep_channels

@@ -13,9 +13,11 @@ from ...lab.files import atomic_path
 COLUMNS = 1500  # at most; the frames of a long file are averaged
 RANGE_DB = 80.0
 
+Source = tuple[Path, int, int | None]  # file, channel and audio track
 
-def save_before_after(before: tuple[Path, int], after: tuple[Path, int], seconds: float, target: Path) -> None:
-    """Draw the first `seconds` of one (file, channel) above those of another, on one colour scale."""
+
+def save_before_after(before: Source, after: Source, seconds: float, target: Path) -> None:
+    """Draw the first `seconds` of one channel above those of another, on one colour scale."""
     (first, config), (second, other) = _spectrogram(*before, seconds), _spectrogram(*after, seconds)
     first = first[config.freqs <= other.rate / 2] / config.hop**2  # WebM may have another rate
     second = second[other.freqs <= config.rate / 2] / other.hop**2
@@ -41,16 +43,17 @@ def save_before_after(before: tuple[Path, int], after: tuple[Path, int], seconds
         figure.savefig(partial, dpi=130)
 
 
-def _spectrogram(path: Path, channel: int, seconds: float) -> tuple[Real, Stft]:
+def _spectrogram(path: Path, channel: int, track: int | None, seconds: float) -> tuple[Real, Stft]:
     """(freq, column) mean power, read a piece at a time, and the transform."""
-    with AudioFile(path) as file:
+    with AudioFile(path, track) as file:
         config = Stft.from_seconds(file.samplerate)
         frames = -(-round(seconds * config.rate) // config.hop)
         per_column = -(-frames // COLUMNS)
         sums = np.zeros((-(-frames // per_column), len(config.freqs)))
         last_hop = np.zeros(config.hop)
         for first in range(0, frames, 256):
-            samples = np.concatenate([last_hop, file.read(256 * config.hop)[channel]])
+            block = file.read(256 * config.hop)[channel]  # a file may be shorter than its take
+            samples = np.concatenate([last_hop, block, np.zeros(256 * config.hop - len(block))])
             power = np.abs(stft(samples, config)[:, 1 : 1 + min(256, frames - first)]) ** 2
             np.add.at(sums, (first + np.arange(power.shape[1])) // per_column, power.T)
             last_hop = samples[-config.hop :]

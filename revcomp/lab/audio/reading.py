@@ -24,29 +24,37 @@ AUDIO_SUFFIXES = {
 class AudioFile:
     """A recording that is read once, from start to end. Open it in a `with` statement.
 
+    `track` is the number of an audio track, from 0. By default it is the one that players choose.
+
     Attributes
     ----------
     name, samplerate, channels : as in soundfile
     subtype : soundfile's name for the sample format, or "" for a lossy one
-    tracks : the number of sound tracks, of which the first is read
+    track, tracks : the audio track that is read, and how many the file has
+    gap_samples : how many samples so far were missing or damaged, and were replaced by silence
     position : the number of samples read so far
     """
 
-    def __init__(self, path: PathLike) -> None:
+    def __init__(self, path: PathLike, track: int | None = None) -> None:
         self.name, self.position = str(path), 0
-        self._pieces = _pieces(Path(path))
+        self._pieces = _pieces(Path(path), track)
         if (first := next(self._pieces, None)) is None:
             raise ValueError(f"{path}: too short: the file holds no samples")
-        self._rest, self.samplerate, self.subtype, self.tracks = first
+        self._rest, self.samplerate, self.subtype, self.track, self.tracks, is_gap = first
+        self.gap_samples = len(self._rest) if is_gap else 0
         self.channels: int = self._rest.shape[1]
 
     @cached_property
     def frames(self) -> int:
         """The length in samples. Headers are not trusted, so this reads and checks the file in a pass of its own."""
-        with AudioFile(self.name) as file:
-            while file.read(1 << 16).size:
-                pass
-            return file.position
+        with AudioFile(self.name, self.track) as file:
+            return file.read_to_end()
+
+    def read_to_end(self) -> int:
+        """Check the remaining samples without keeping them. Returns the length of the file in samples."""
+        while self.read(1 << 16).size:
+            pass
+        return self.position
 
     def read(self, samples: int = -1) -> Real:
         """The next `samples` (by default all that remain), as finite doubles of shape (channel, sample).
@@ -57,6 +65,7 @@ class AudioFile:
         while (samples < 0 or count < samples) and (piece := next(self._pieces, None)):
             parts.append(piece.samples)
             count += len(piece.samples)
+            self.gap_samples += len(piece.samples) if piece.is_gap else 0
         block, self._rest = np.split(np.concatenate(parts), [count if samples < 0 else samples])
         if not np.isfinite(block).all():
             sample, channel = np.argwhere(~np.isfinite(block))[0]
@@ -75,7 +84,7 @@ class AudioFile:
         self.close()
 
 
-def _pieces(path: Path) -> Generator[Piece, None, None]:
+def _pieces(path: Path, track: int | None) -> Generator[Piece, None, None]:
     try:
         if path.exists() and not (path.is_file() or path.is_dir()):
             raise ValueError("is a pipe or a device; save the recording as a file first")
@@ -84,7 +93,7 @@ def _pieces(path: Path) -> Generator[Piece, None, None]:
                 raise ValueError("too short: the file is empty")
             if path.suffix.lower() == ".raw":
                 raise ValueError("raw samples carry no rate or format; convert them to WAV or FLAC")
-            yield from decode(file)
+            yield from decode(file, track)
     except av.FFmpegError as error:
         raise ValueError(f"{path}: not readable to its end ({error.strerror})") from error
     except OSError as error:

@@ -11,31 +11,40 @@ from ..files import PathLike
 from .reading import AudioFile
 
 PIECE_SAMPLES = 1 << 16
+MAX_LENGTH_DIFFERENCE_S = 0.1  # between the files of one take; a recorder may stop its tracks a buffer apart
 
 
 class Recording:
     """The channels of `paths`, counted from 0 in that order, of which those in `chosen` (by default all) are read.
 
-    Every sample has been read once, so a fault shows before any work.
+    Every sample has been read once, so a fault shows before any work. `track` is as in `AudioFile`.
 
     Attributes
     ----------
     name : for messages
     rate, channels, length : hertz, and the shape of the whole signal
     chosen : the channels to use, the reference first
-    subtype, tracks : those of the first file, as in `AudioFile`
+    subtype, track, tracks : those of the first file, as in `AudioFile`
+    lengths : of each file in samples; the shorter ones are padded with silence at the end
+    gap_samples : for each file, as in `AudioFile`
     sources : for each channel, its file and its number there
     """
 
-    def __init__(self, paths: Sequence[PathLike], chosen: Sequence[int] | None = None) -> None:
+    def __init__(
+        self, paths: Sequence[PathLike], chosen: Sequence[int] | None = None, track: int | None = None
+    ) -> None:
         self.paths = [Path(path) for path in paths]
         first = self.paths[0]
         self.name = str(first) if len(paths) == 1 else f"{first} to {self.paths[-1].name}"
         self.sources: list[tuple[Path, int]] = []
+        self.lengths: list[int] = []
+        self.gap_samples: list[int] = []
+        self._asked_track = track
         for path in self.paths:
-            with AudioFile(path) as file:
+            with AudioFile(path, track) as file:
                 if not self.sources:
-                    self.rate, self.subtype, self.tracks = file.samplerate, file.subtype, file.tracks
+                    self.rate, self.subtype = file.samplerate, file.subtype
+                    self.track, self.tracks = file.track, file.tracks
                 if file.samplerate != self.rate:
                     raise ValueError(f"{path}: its rate is {file.samplerate} Hz, but that of {first} is {self.rate} Hz")
                 if len(paths) > 1 and file.channels > 1:
@@ -43,15 +52,16 @@ class Recording:
                         f"{path}: has {file.channels} channels, but several inputs must be the mono files of one take;"
                         " for separate takes, give a folder as output"
                     )
-                length = file.frames
-                if self.sources and length != self.length:
+                self.lengths.append(file.read_to_end())
+                self.gap_samples.append(file.gap_samples)
+                if abs(self.lengths[-1] - self.lengths[0]) > MAX_LENGTH_DIFFERENCE_S * self.rate:
                     raise ValueError(
-                        f"{path}: its length is {length} samples, but that of {first} is {self.length};"
-                        " files of one take are equally long (for separate takes, give a folder as output)"
+                        f"{path}: its length is {self.lengths[-1]} samples, but that of {first} is {self.lengths[0]};"
+                        f" the files of one take may differ by at most {MAX_LENGTH_DIFFERENCE_S} s (for separate takes,"
+                        " give a folder as output)"
                     )
-                self.length: int = length
                 self.sources += [(path, channel) for channel in range(file.channels)]
-        self.channels = len(self.sources)
+        self.channels, self.length = len(self.sources), max(self.lengths)
         self.chosen = list(range(self.channels) if chosen is None else chosen)
         for channel in self.chosen:
             if not 0 <= channel < self.channels:
@@ -64,7 +74,8 @@ class Recording:
     def reader(self) -> Iterator["BlockReader"]:
         """Open the files for one pass from start to end."""
         with ExitStack() as stack:
-            yield BlockReader([stack.enter_context(AudioFile(path)) for path in self.paths], self.chosen)
+            files = [stack.enter_context(AudioFile(path, self._asked_track)) for path in self.paths]
+            yield BlockReader(files, self.chosen)
 
 
 class BlockReader:
@@ -83,7 +94,8 @@ class BlockReader:
         self._block[:, :kept] = shared
         for at in range(kept, stop - start, PIECE_SAMPLES):
             count = min(PIECE_SAMPLES, stop - start - at)
-            piece = np.concatenate([file.read(count) for file in self._files])
+            parts = [file.read(count) for file in self._files]
+            piece = np.concatenate([np.pad(part, ((0, 0), (0, count - part.shape[1]))) for part in parts])
             self._block[:, at : at + count] = piece[self._chosen]
         self._stop = stop
         return self._block
