@@ -47,12 +47,12 @@ class Level:
     def largest_reduction_db(self, peaks_db: Real) -> float:
         """By the limiter and the dips together, for a signal with these peaks (block,)."""
         limited = np.maximum(np.minimum(peaks_db, 0) + self.gain_db - self.limit_db, 0)
-        return float(np.max(limited + self._dips_at(np.arange(len(peaks_db)))))
+        return float(np.max(limited + self._dips_at(np.arange(len(peaks_db), dtype=float))))
 
     def with_dips(self, excess_db: Real) -> "Level":
         """Also attenuate each block in which `excess_db` (block,) is positive, and its neighbours."""
         needed = scipy.ndimage.maximum_filter1d(np.where(excess_db > 0, excess_db + _MARGIN_DB, 0), 3)
-        return replace(self, dips_db=needed + self._dips_at(np.arange(len(needed))))
+        return replace(self, dips_db=needed + self._dips_at(np.arange(len(needed), dtype=float)))
 
     def apply(self, pieces: Iterable[Real], rate: int, layout: str) -> Iterator[Real]:
         """The limiter looks 5 ms ahead, adds no delay, and gives all channels one gain."""

@@ -147,8 +147,8 @@ def _add_tracks(
             stream.metadata.update(track.metadata)
             if isinstance(stream, av.VideoStream) and track.average_rate:
                 stream.codec_context.framerate = track.average_rate  # with which the muxer writes the time code anew
-            if isinstance(stream, av.VideoStream) and track.sample_aspect_ratio:  # the container's has priority
-                stream.codec_context.sample_aspect_ratio = track.sample_aspect_ratio
+            if isinstance(stream, av.VideoStream) and isinstance(track, av.VideoStream) and track.sample_aspect_ratio:
+                stream.codec_context.sample_aspect_ratio = track.sample_aspect_ratio  # the container's, if any
             if alike and track.type == "video":  # Apple's players refuse HEVC under the tag that FFmpeg would choose
                 stream.codec_context.codec_tag = track.codec_context.codec_tag
         else:

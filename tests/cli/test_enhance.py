@@ -15,6 +15,7 @@ from numpy.testing import assert_allclose
 
 import revcomp
 from revcomp.cli import main
+from revcomp.lab.audio import read_audio
 from revcomp.lab.audio.reading import AudioFile
 from revcomp.media.filters import as_frames
 from tests.enhancement.test_blind import RATE, scene
@@ -184,11 +185,12 @@ def test_the_files_of_a_take_may_differ_slightly_in_length(take, capsys):
 
 def test_the_unreadable_part_of_a_file_is_reported(take, capsys):
     encode("a.mp3", take.T[:1], RATE, "mp3")
+    length = read_audio("a.mp3")[0].shape[1]
     damage(Path("a.mp3"), (0.25, 0.5))
     assert enhance("a.mp3", "-o", "dry.wav") == 0
     seconds = capsys.readouterr().out.partition("unreadable or missing: ")[2].split()[0]
     assert float(seconds) == pytest.approx(len(take) / RATE / 4, abs=0.1)
-    assert soundfile.info("dry.wav").frames == len(take)
+    assert soundfile.info("dry.wav").frames == length
 
 
 @pytest.mark.parametrize("suffix", ["mp4", "mkv"])
