@@ -4,6 +4,7 @@ Such channels contradict the model: left in, they pull a likelihood to φd = 0 a
 matrix. So the estimators and the filter run on the others, and start anew whenever that set changes.
 """
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -43,8 +44,7 @@ def stretches(spectrum: Complex, model: Model, evidence: Evidence | None = None)
     few bins, crowded towards the low end where speech is, but clear of an offset at 0 Hz. `evidence` is that of
     earlier frames, and is updated.
     """
-    last = spectrum.shape[1] - 1
-    bins = np.unique(np.geomspace(max(last / 64, 1), max(0.9 * last, 1), PROBED_BINS).astype(int).clip(max=last))
+    bins = _probed_bins(spectrum.shape[1] - 1)
     # A channel is not faint if either its steering or its diagonal of Γ allows for that.
     direct, late = (np.abs(model.steering[bins]) ** 2).sum(axis=0), diag(model.coherence[bins]).sum(axis=0)
     gains = np.maximum(np.minimum(direct / max(direct.max(), TINY), late / max(late.max(), TINY)), DEAD)
@@ -55,6 +55,11 @@ def stretches(spectrum: Complex, model: Model, evidence: Evidence | None = None)
         Stretch(slice(start, stop), tuple(np.flatnonzero(works[start]).tolist()))
         for start, stop in zip(starts, [*starts[1:], len(works)], strict=True)
     ]
+
+
+@cache
+def _probed_bins(last: int) -> NDArray[np.intp]:
+    return np.unique(np.geomspace(max(last / 64, 1), max(0.9 * last, 1), PROBED_BINS).astype(np.intp).clip(max=last))
 
 
 def throughout(spectrum: Complex, model: Model) -> Stretch:

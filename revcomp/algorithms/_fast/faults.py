@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from ..arrays import Complex, Real
 from ..constants import COPY, DEAD, FAINT, TINY
 from .jit import kernel
-from .lanes import inlined
+from .lanes import WIDTH, inlined, lane_sum, load, splat
 
 HYSTERESIS = 2.0  # a channel that is out must pass a threshold by this factor to return
 
@@ -42,6 +42,7 @@ def working(
     for b in range(len(bins)):
         for m in range(mics):
             floor[m] += noise[b, m]
+    weight, power, gram, weighted_noise, alive, works = evidence
     for n in range(frames):
         strongest = 0.0
         for m in range(mics):
@@ -52,52 +53,73 @@ def working(
                 now[m] += value.real**2 + value.imag**2
             strongest = max(strongest, now[m])
         if strongest > 0:
-            _observe(y, weighted, now, noise, betas, evidence)
-            recent, lasting = _expected(0, floor, gains, evidence, sound), _expected(1, floor, gains, evidence, sound)
+            _observe(y, weighted, now, noise, betas, weight, power, gram, weighted_noise)
+            recent = lasting = (0.0, 0.0)
+            if _in_doubt(power, alive):
+                recent = _expected(0, floor, gains, weight, power, sound)
+                lasting = _expected(1, floor, gains, weight, power, sound)
             for m in range(mics):
                 least = min(lasting[0], gains[m] * lasting[1])
                 # A burst on other microphones, or a pause, must not change the decision.
-                least = min(least, recent[0], gains[m] * recent[1]) if evidence.alive[m] else HYSTERESIS * least
-                heard = evidence.power[0, m] >= FAINT * least * evidence.weight[0]
-                evidence.alive[m] = now[m] == strongest or (heard and now[m] > DEAD * strongest)
-                evidence.works[m] = evidence.alive[m] and not _is_copy(m, evidence)
+                least = min(least, recent[0], gains[m] * recent[1]) if alive[m] else HYSTERESIS * least
+                heard = power[0, m] >= FAINT * least * weight[0]
+                alive[m] = now[m] == strongest or (heard and now[m] > DEAD * strongest)
+                works[m] = alive[m] and not _is_copy(m, gram, weighted_noise, works)
         for m in range(mics):
-            result[n, m] = evidence.works[m]
+            result[n, m] = works[m]
     return result
 
 
 @inlined
-def _observe(y: Real, weighted: Real, now: Real, noise: Real, betas: Real, evidence: Evidence) -> None:
+def _observe(
+    y: Real,
+    weighted: Real,
+    now: Real,
+    noise: Real,
+    betas: Real,
+    weight: Real,
+    power: Real,
+    gram: Real,
+    weighted_noise: Real,
+) -> None:
     """Advance the averages by a frame y (mic, real and imaginary part of each bin) of the power `now` (mic,)."""
     mics, beta = len(y), betas[0]
     for span in range(2):
-        evidence.weight[span] = betas[span] * evidence.weight[span] + 1.0
+        weight[span] = betas[span] * weight[span] + 1.0
         for m in range(mics):
-            evidence.power[span, m] = betas[span] * evidence.power[span, m] + now[m]
+            power[span, m] = betas[span] * power[span, m] + now[m]
     for m in range(mics):
-        evidence.noise[m] *= beta
+        weighted_noise[m] *= beta
     for b in range(len(noise)):
         total = 0.0
         for m in range(mics):
             total += y[m, 2 * b] ** 2 + y[m, 2 * b + 1] ** 2
-        weight = 1 / total if total > 1e-150 else 0.0  # so that the coherent low bins do not decide alone
+        share = 1 / total if total > 1e-150 else 0.0  # so that the coherent low bins do not decide alone
         for m in range(mics):
-            weighted[m, 2 * b], weighted[m, 2 * b + 1] = weight * y[m, 2 * b], weight * y[m, 2 * b + 1]
-            evidence.noise[m] += weight * noise[b, m]
+            weighted[m, 2 * b], weighted[m, 2 * b + 1] = share * y[m, 2 * b], share * y[m, 2 * b + 1]
+            weighted_noise[m] += share * noise[b, m]
     for i in range(mics):
         for j in range(i + 1):
-            even = odd = 0.0
-            for b in range(len(noise)):
-                even += weighted[i, 2 * b] * y[j, 2 * b]
-                odd += weighted[i, 2 * b + 1] * y[j, 2 * b + 1]
-            evidence.gram[i, j] = beta * evidence.gram[i, j] + even + odd
+            product = splat(0.0)
+            for b in range(0, y.shape[1], WIDTH):
+                product += load(weighted, (i, b)) * load(y, (j, b))
+            gram[i, j] = beta * gram[i, j] + lane_sum(product)
 
 
 @inlined
-def _expected(span: int, floor: Real, gains: Real, evidence: Evidence, sound: Real) -> tuple[float, float]:
+def _in_doubt(power: Real, alive: NDArray[np.bool_]) -> bool:
+    """Whether any channel can be faint. Mostly none can, and no medians are needed."""
+    least, most = np.inf, 0.0
+    for m in range(len(alive)):
+        least, most = min(least, power[0, m] if alive[m] else 0.0), max(most, power[0, m])
+    return least < FAINT * most
+
+
+@inlined
+def _expected(span: int, floor: Real, gains: Real, weight: Real, power: Real, sound: Real) -> tuple[float, float]:
     """The median power above the noise `floor`: as it is, and with the model's gains divided out."""
     for m in range(len(sound)):
-        sound[m] = evidence.power[span, m] / evidence.weight[span] - floor[m]
+        sound[m] = power[span, m] / weight[span] - floor[m]
     as_heard = _median(sound)
     for m in range(len(sound)):
         sound[m] /= gains[m]
@@ -117,15 +139,17 @@ def _median(values: Real) -> float:
 
 
 @inlined
-def _is_copy(m: int, evidence: Evidence) -> bool:
+def _is_copy(m: int, gram: Real, noise: Real, works: NDArray[np.bool_]) -> bool:
     """Whether an earlier working channel explains channel m.
 
     Microphones that face a strong source alike still differ by some of their noise; a copy shares all of it.
     """
-    gram, noise, own = evidence.gram, evidence.noise, evidence.gram[m, m]
+    own = gram[m, m]
     for other in range(m):
+        if gram[m, other] ** 2 < (1 - HYSTERESIS * COPY) * own * gram[other, other]:
+            continue
         scale = gram[m, other] / max(gram[other, other], TINY)
         limit = min(max(0.01 * (noise[m] + scale**2 * noise[other]), DEAD * own), COPY * own)
-        if evidence.works[other] and own - scale * gram[m, other] < limit * (1 if evidence.works[m] else HYSTERESIS):
+        if works[other] and own - scale * gram[m, other] < limit * (1 if works[m] else HYSTERESIS):
             return True
     return False

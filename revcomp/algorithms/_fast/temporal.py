@@ -33,6 +33,7 @@ from .lanes import (
     where,
     zeros,
 )
+from .prefetch import prefetch
 from .state import State, Step
 
 Singles = NDArray[np.float32]
@@ -114,7 +115,7 @@ def _new_filters(lengths: NDArray[np.intp], mics: int, continued: bool) -> _Filt
     lag = np.arange(longest)
     tapers = np.where(lag < lengths[:, None], 10 ** (-TAPER_DB / 10 * lag / lengths[:, None]), 0).astype(np.float32)
     k = np.minimum(np.arange(groups * WIDTH) // mics, len(lengths) - 1).reshape(groups, WIDTH)
-    rows, size = groups if continued else 1, 2 * WIDTH * longest * (11 + (longest | 1))
+    rows, size = groups if continued else 1, 2 * WIDTH * longest * (14 + (longest | 1))
     require_fit(f"the state of ctf with {longest} taps and {mics} microphones", 4 * rows * size)
     spare = np.zeros(rows * size + 16, np.float32)
     memory = spare[-spare.ctypes.data % 64 // 4 :][: rows * size].reshape(rows, size)  # aligned to cache lines
@@ -144,7 +145,8 @@ def _filter_all(
         if done == 0:
             memory[:] = 0
         taper = filters.taper[group, : filters.taps[group]]
-        _kalman(series, phi_v, change, taper, onset, memory, done, late)
+        turn = (done + group) % 4  # the groups take turns with their sweeps, so that no single frame takes long
+        _kalman(series, phi_v, change, taper, onset, memory, done == 0, turn, late)
         for lane in range(min(WIDTH, mics * bins - group * WIDTH)):
             k, m = divmod(group * WIDTH + lane, mics)
             average, gain = filters.average[group, lane], (1 - beta) * filters.level[group, lane] ** 2
@@ -187,20 +189,21 @@ def _sweep(lower: Vectors, g: Vectors, past: Vectors, at: int, u: Vectors) -> No
     The entries of s that are not known yet are still zero in `past`, and are left to the caller.
     """
     zero = splat(np.complex64(0))
-    for i in range(len(g)):
-        g0, g1, g2, g3 = -g[i, 0], -g[i, 1], -g[i, 2], -g[i, 3]
+    for i in range(len(lower)):
+        g0, g1, g2, g3 = -g[0, i], -g[1, i], -g[2, i], -g[3, i]
         for j in range(i):
-            entry = add_product(add_product(lower[i, j], g0, conj(g[j, 0])), g1, conj(g[j, 1]))
-            lower[i, j] = add_product(add_product(entry, g2, conj(g[j, 2])), g3, conj(g[j, 3]))
+            prefetch(lower, (i + 2) * lower.shape[1] + j)  # frame by frame, P has left the cache since its last sweep
+            entry = add_product(add_product(lower[i, j], g0, conj(g[0, j])), g1, conj(g[1, j]))
+            lower[i, j] = add_product(add_product(entry, g2, conj(g[2, j])), g3, conj(g[3, j]))
         sums: tuple[Vector, ...] = (zero, zero, zero, zero)
         for j in range(i):  # in one loop, the sums would not fit the registers
             sums = _add_to_four(sums, lower[i, j], past, at + j)
-        u[i, 0], u[i, 1], u[i, 2], u[i, 3] = sums
-    for i in range(len(g)):
-        sums = (u[i, 0], u[i, 1], u[i, 2], u[i, 3])
-        for j in range(i + 1, len(g)):
+        u[0, i], u[1, i], u[2, i], u[3, i] = sums
+    for i in range(len(lower)):
+        sums = (u[0, i], u[1, i], u[2, i], u[3, i])
+        for j in range(i + 1, len(lower)):
             sums = _add_to_four(sums, conj(lower[np.uint64(j), i]), past, at + j)
-        u[i, 0], u[i, 1], u[i, 2], u[i, 3] = sums
+        u[0, i], u[1, i], u[2, i], u[3, i] = sums
 
 
 @kernel(error_model="numpy")
@@ -211,57 +214,59 @@ def _kalman(
     taper: Singles,
     onset: int,
     memory: Singles,
-    done: int,
+    new: bool,
+    turn: int,
     result: Singles,
 ) -> None:
     """Fill (frame, lane) with the power of the predicted late reverberation of series (frame, lane).
 
     Walking the covariance P is what costs time, so it is done once in four frames. In between, u = P s* is
     corrected for the newest entries of s and for the updates P - g gᴴ that are still pending. This is exact.
-    `memory` holds the state after `done` frames, in which signals must be scaled by `change` (lane,).
+    `memory` holds the state, `turn` frames after a sweep. Its signals must be scaled by `change` (lane,).
     """
     frames, taps = len(series), len(taper)
     zero, complex_zero, row = np.float32(0), np.complex64(0), 2 * WIDTH * taps
     h, recent = as_vectors(memory, (taps,), complex_zero), as_vectors(memory[row:], (taps,), complex_zero)
     u, g = (
-        as_vectors(memory[2 * row :], (taps, 4), complex_zero),
-        as_vectors(memory[6 * row :], (taps, 4), complex_zero),
+        as_vectors(memory[2 * row :], (4, taps), complex_zero),
+        as_vectors(memory[6 * row :], (4, taps), complex_zero),
     )
     variances = as_vectors(memory[10 * row :], (taps,), zero)
-    lower = as_vectors(memory[11 * row :], (taps, taps | 1), complex_zero)  # odd rows spread over the cache
+    columns = as_vectors(memory[11 * row :], (3, taps), complex_zero)  # of P, so that only a sweep has to fetch it
+    lower = as_vectors(memory[14 * row :], (taps, taps | 1), complex_zero)  # odd rows spread over the cache
     past = zeros((frames + taps + 4,), complex_zero)  # X̂* with time running backwards, so that s* is a slice of it
     factor = load(change, (0,))
     for i in range(taps):
         past[frames + 4 + i] = factor * recent[i]
-        if done == 0:
+        if new:
             variances[i] = INITIAL_VARIANCE * load(taper, (i, 0))
     if any_lane(factor < 1.0):
         for i in range(taps):
             for c in range(4):
-                u[i, c] *= factor
+                u[c, i] *= factor
     phi_v = maximum(load(noise, (0,)), 1e-24)
     for n in range(frames):
-        at, b = frames + 4 - n, (done + n) % 4
+        at, b = frames + 4 - n, (turn + n) % 4
         if b == 0:
             for i in range(taps):
-                variances[i] -= power(g[i, 0]) + power(g[i, 1]) + power(g[i, 2]) + power(g[i, 3])
+                variances[i] -= power(g[0, i]) + power(g[1, i]) + power(g[2, i]) + power(g[3, i])
             _sweep(lower, g, past, at, u)
+            for c in range(min(3, taps)):
+                for i in range(taps):
+                    columns[c, i] = lower[i, c] if i >= c else conj(lower[c, i])
         for c in range(b):
             overlap = splat(complex_zero)
             for i in range(taps):
-                overlap += conj(g[i, c]) * past[at + i]
+                overlap += conj(g[c, i]) * past[at + i]
             for i in range(taps):
-                total = add_product(u[i, b], g[i, c], -overlap)
-                if c < taps:
-                    total = add_product(total, lower[i, c] if i >= c else conj(lower[c, i]), past[at + c])
-                u[i, b] = total
+                u[b, i] = add_product(add_product(u[b, i], g[c, i], -overlap), columns[c, i], past[at + c])
         early = late = splat(complex_zero)
         prior_variance = splat(zero)
         for i in range(taps):
             variances[i] += PROCESS_VARIANCE * load(taper, (i, 0))
-            u[i, b] += variances[i] * past[at + i]
+            u[b, i] += variances[i] * past[at + i]
             s = conj(past[at + i])
-            prior_variance += real(s * u[i, b])
+            prior_variance += real(s * u[b, i])
             if i + 1 < onset:
                 early += h[i] * s
             else:
@@ -274,8 +279,8 @@ def _kalman(
         past[at - 1] = where(power(speech) > 1e-12 * phi_v, conj(speech), 0.0)  # here and below: avoid subnormals
         scale = 1.0 / sqrt(maximum(prior_variance, 0.0) + maximum(phi_x + phi_v, power(error)))
         for i in range(taps):
-            gain = u[i, b] * scale
-            g[i, b] = gain = where(power(gain) > 1e-24, gain, 0.0)
+            gain = u[b, i] * scale
+            g[b, i] = gain = where(power(gain) > 1e-24, gain, 0.0)
             h[i] = add_product(h[i], gain, error * scale)
     for i in range(taps):
         recent[i] = past[4 + i]

@@ -196,7 +196,7 @@ class Estimator:
             results[0][blind] = 0
             if speech and blind.any():
                 results[1][blind] = _all_direct(spectrum[:, blind], model, blind, settings["beta"])
-            if compiled and state.continued and "beta" in settings:
+            if compiled and state.continued and "beta" in settings and "taps" not in settings:  # CTF needs no Φ̂y
                 state.advance(spectrum, settings["beta"])
             return results
 

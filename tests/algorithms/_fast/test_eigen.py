@@ -4,9 +4,9 @@ import numpy as np
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
-from revcomp.algorithms.notation import herm
 
 from revcomp.algorithms._fast.eigen import LARGEST, eigenrows
+from revcomp.algorithms.notation import herm
 from tests.algorithms.fields import gaussian
 
 
