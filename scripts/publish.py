@@ -1,4 +1,4 @@
-"""Copy a `paper` run into notebooks/, data/results/ and figures/ and sum it up in the docs, or check a run."""
+"""Copy a `paper` run into notebooks/, data/results/ and figures/ and list its claims in the docs, or check a run."""
 
 import argparse
 import base64
@@ -6,7 +6,7 @@ import io
 import json
 import re
 import sys
-import textwrap
+from itertools import chain
 from pathlib import Path
 
 import jinja2
@@ -18,6 +18,7 @@ from PIL import Image
 from revcomp.compendium import published, results
 from revcomp.compendium.batch import records
 from revcomp.compendium.batch.records import Record
+from revcomp.compendium.claims import judge
 from revcomp.compendium.display import tables
 from revcomp.compendium.display.findings import findings
 from revcomp.compendium.reproduce import notebooks
@@ -27,7 +28,6 @@ from revcomp.lab.files import atomic_path
 
 ROOT = Path(__file__).resolve().parents[1]
 TOLERANCE = 3e-4  # relative and absolute: processors round differently, which moves some results by 1e-4
-LEAD = "**[What we found.](docs/findings.md)**"
 MACHINE_PATH = re.compile(r"(?<![\w.<])(/(home|Users|root|tmp|var|work|mnt|opt|usr)/|[A-Z]:\\)\S*")
 
 
@@ -54,8 +54,6 @@ def publish(folder: Path, chosen: list[Record], root: Path = ROOT) -> None:
     """Nothing is written before every notebook has passed its checks."""
     files: dict[Path, bytes] = {}
     outdated: set[Path] = set()
-    claims_file = root / "data" / "results" / "claims.json"
-    claims = json.loads(claims_file.read_text("utf-8")) if claims_file.exists() else []
     for record in chosen:
         source = root / "notebooks" / f"{record.name}.ipynb"
         shown = re.findall(r'"Figure ([\w-]+)"', source.read_text("utf-8"))
@@ -68,37 +66,46 @@ def publish(folder: Path, chosen: list[Record], root: Path = ROOT) -> None:
             files[root / "data" / "results" / f"{record.name}.nc"] = (
                 folder / "data" / f"{record.name}.nc"
             ).read_bytes()
-        claims = [claim for claim in claims if claim["notebook"] != record.name] + record.labelled_claims()
-    claims.sort(key=lambda claim: claim["notebook"])
-    files[claims_file] = (records.to_json(claims, indent=1) + "\n").encode()
-    files[root / "docs" / "findings.md"] = findings_page(claims).encode()
-    if (readme := root / "README.md").exists():
-        files[readme] = with_summary(readme.read_text("utf-8"), claims).encode()
+    write(files | claim_files({record.name: record.labelled_claims() for record in chosen}, root))
+    for path in outdated - files.keys():
+        path.unlink(missing_ok=True)
 
+
+def judge_again(names: list[str], root: Path = ROOT) -> None:
+    """Apply today's rules to the committed datasets of these notebooks, and write the page of all claims."""
+    new = {}
+    for name in (notebooks.find(name).name for name in names):
+        claims = judge(name, results.load(root / "data" / "results" / f"{name}.nc"), papers_conditions=True)
+        new[name] = Record(name, "paper", claims=[claim.as_dict() for claim in claims]).labelled_claims()
+    write(claim_files(new, root))
+
+
+def claim_files(new: dict[str, list[dict]], root: Path) -> dict[Path, bytes]:
+    """claims.json and its page, in which the `new` claims of each notebook replace its committed ones."""
+    path = root / "data" / "results" / "claims.json"
+    stored = json.loads(path.read_text("utf-8")) if path.exists() else []
+    claims = [claim for claim in stored if claim["notebook"] not in new] + list(chain(*new.values()))
+    text = records.to_json(sorted(claims, key=lambda claim: claim["notebook"]), indent=1) + "\n"
+    return {path: text.encode(), root / "docs" / "claims.md": claims_page(json.loads(text)).encode()}
+
+
+def write(files: dict[Path, bytes]) -> None:
     for path, content in files.items():
         with atomic_path(path) as temporary:
             temporary.write_bytes(content)
-    for path in outdated - files.keys():
-        path.unlink(missing_ok=True)
     print(f"Published {len(files)} files, {sum(map(len, files.values())) / 1e6:.1f} MB")
 
 
-def findings_page(claims: list[dict]) -> str:
-    source = Path(__file__).with_name("findings.md.jinja").read_text("utf-8")
+def claims_page(claims: list[dict]) -> str:
+    source = Path(__file__).with_name("claims.md.jinja").read_text("utf-8")
     return jinja2.Template(source, trim_blocks=True, lstrip_blocks=True).render(
         findings(claims),
-        verdicts=records.VERDICTS[:4],
+        verdicts=[verdict for verdict in records.VERDICTS if verdict != "inconclusive"],
         marks=tables.MARKS,
         cases=tables.claim_cases,
         value=tables.claim_value,
         remarks=tables.claim_remarks,
     )
-
-
-def with_summary(readme: str, claims: list[dict]) -> str:
-    """The README with the findings' summary in the paragraph that begins with LEAD."""
-    text = textwrap.fill(" ".join([LEAD, *findings(claims)["summary"]]), 120, break_on_hyphens=False)
-    return re.sub(rf"{re.escape(LEAD)}.*?(?=\n\n)", lambda _: text, readme, flags=re.DOTALL)
 
 
 def with_outputs(source: Path, folder: Path) -> str:
@@ -181,7 +188,11 @@ def main() -> int:
     parser.add_argument("notebook", nargs="*", help="numbers or names; by default all that have run")
     parser.add_argument("--run", type=Path, default=ROOT / "runs" / "paper", help="the run's folder (runs/paper)")
     parser.add_argument("--check", action="store_true", help="compare the datasets, timings excepted; write nothing")
-    parser.add_argument("--findings", action="store_true", help="only sum up claims.json anew in the docs")
+    parser.add_argument(
+        "--findings",
+        action="store_true",
+        help="only write docs/claims.md, after judging the committed datasets of the named notebooks again",
+    )
     parser.add_argument("--defaults", action="store_true", help="only record the values of the parameters cells")
     arguments = parser.parse_args()
     folder = arguments.run.resolve()
@@ -189,7 +200,10 @@ def main() -> int:
         if arguments.defaults:
             record_defaults(arguments.notebook)
             return 0
-        chosen = [] if arguments.findings else publishable(folder, arguments.notebook)
+        if arguments.findings:
+            judge_again(arguments.notebook)
+            return 0
+        chosen = publishable(folder, arguments.notebook)
         if arguments.check:
             return 0 if check(folder, chosen) else 1
         publish(folder, chosen)

@@ -144,7 +144,7 @@ def test_publishing_replaces_a_notebooks_own_claims_only(finished):
     records.write_text(root / "data/results/claims.json", json.dumps(stored))
     publish.publish(folder, [record], root)
     assert [claim["id"] for claim in json.loads((root / "data/results/claims.json").read_bytes())] == ["a", "02_other"]
-    assert re.search(r"It works.*\n.*02_other", (root / "docs/findings.md").read_text("utf-8"))
+    assert re.search(r"It works.*\n.*02_other", (root / "docs/claims.md").read_text("utf-8"))
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,6 @@ from pathlib import Path
 import pytest
 
 from revcomp.compendium import results
-from revcomp.compendium.display.findings import findings
 from revcomp.compendium.labelled import extent, mean_by, part, spread
 from revcomp.compendium.study import COHERENCE_BASED, PAPERS_ELEVEN, STATIONARY
 from revcomp.ranking.estimators import leaderboard
@@ -33,11 +32,8 @@ def test_each_notebook_has_its_dataset_and_figures(notebook):
     assert all((ROOT / "figures" / f"{name}.png").exists() for name in figures)
 
 
-def test_the_readme_and_the_findings_sum_up_the_committed_claims():
-    assert publish.with_summary(README, CLAIMS) == README and publish.LEAD in README
-    assert publish.findings_page(CLAIMS) == (ROOT / "docs/findings.md").read_text("utf-8")
-    counts = [each["conclusions"] for each in findings(CLAIMS)["readings"].values()]
-    assert f"from {min(counts)} to {max(counts)} of the 7 conclusions" in README
+def test_the_page_of_claims_is_that_of_the_committed_claims():
+    assert publish.claims_page(CLAIMS) == (ROOT / "docs/claims.md").read_text("utf-8")
 
 
 def test_the_causes_given_in_the_stationary_field():

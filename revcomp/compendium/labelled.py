@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 import xarray as xr
 
-from ..lab.experiments.readings import OURS
+from ..lab.experiments.readings import DEVIATING, OURS
 from ..lab.measures import METRICS
 
 Data = TypeVar("Data", xr.Dataset, xr.DataArray)
@@ -106,8 +106,18 @@ def by_choice(probe: xr.Dataset) -> dict[str, tuple[xr.Dataset, xr.Dataset]]:
     return {name: (probe.sel(choice=name, drop=True).fillna(base), base) for name in others}
 
 
+def as_printed(results: xr.Dataset, **labels: Any) -> xr.Dataset | None:
+    """The results with every equation as printed, from the variables `printed_*`, at `labels`; None without them."""
+    printed = part(results, "printed_")
+    if not printed:
+        return None
+    deviates = results.estimator.isin(DEVIATING)
+    replaced = {name: results[name].where(~deviates, values) for name, values in printed.items()}
+    return results.assign(replaced).sel(labels)
+
+
 def ours_and_alternatives(errors: xr.Dataset) -> tuple[xr.Dataset, dict[str, Any]]:
-    """Errors over (choice, rule, ...) as a `Checker` takes them: what we report, and each other way to get there."""
+    """Errors over (choice, rule, ...) as a `Checker` takes them: our results, and those under other interpretations."""
     positive = errors.sel(rule="positive")
     rules = {f"scoring rule {rule}": errors.sel(rule=rule, choice=OURS) for rule in errors.rule.values[1:]}
     return positive.sel(choice=OURS), rules | by_choice(positive)

@@ -4,7 +4,7 @@ import scipy.stats
 import xarray as xr
 
 from revcomp.compendium.claims import Checker, judge
-from revcomp.compendium.display.findings import tally
+from revcomp.compendium.display.findings import combined, tally
 
 NOISE = np.array([-0.1, 0.0, 0.1, 0.0])
 
@@ -26,9 +26,12 @@ def checked(results, readings=None, quantity=lambda r: r.x, papers_conditions=Tr
     ("means", "verdict", "passed"),
     [
         ([[1, 0.01]], "reproduced", 2),
+        ([[0.1]], "too close to call", 1),
+        ([[-0.1]], "too close to call", 0),
+        ([[0.2]], "reproduced", 1),
         ([[1, 1, 1, 1, -1]], "reproduced", 4),
         ([[1, 1], [1, -1]], "partly reproduced", 3),
-        ([[1, -2], [1, -1]], "partly reproduced", 2),
+        ([[3, -2], [3, -1]], "partly reproduced", 2),
         ([[1, -1, -1]], "not reproduced", 1),
         ([[1, np.nan]], "inconclusive", 0),
     ],
@@ -36,7 +39,48 @@ def checked(results, readings=None, quantity=lambda r: r.x, papers_conditions=Tr
 def test_verdicts(means, verdict, passed):
     claim = checked(dataset(means), cause="why")
     assert (claim.verdict, claim.passed) == (verdict, passed)
-    assert claim.cause == ("why" if verdict in ("partly reproduced", "not reproduced") else "")
+    assert claim.cause == ("" if verdict in ("reproduced", "inconclusive") else "why")
+
+
+def test_a_claim_is_too_close_to_call_at_either_threshold_and_under_each_interpretation():
+    claim = checked(dataset([[1.95]]), {"lower": dataset([[1]]), "lowest": dataset([[0.05]])}, below=2)
+    assert (claim.verdict, claim.detail) == ("too close to call", "The interval contains our threshold of 2 dB.")
+    assert claim.readings == {"lower": "reproduced", "lowest": "too close to call"}
+
+
+@pytest.mark.parametrize(("limit", "verdict"), [(0.4, "reproduced"), (0.6, "too close to call")])
+def test_a_rule_that_ranks_ties_is_too_close_to_call(limit, verdict):
+    tie = (lambda r: r.x.max("estimator") - r.x.min("estimator"), limit)
+    assert checked(dataset([[1, 1.5]]), tie=tie).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("others", "verdict"),
+    [
+        (["reproduced", "not testable"], "too close to call"),
+        (["not reproduced"], "not reproduced"),
+        (["reproduced", "not reproduced"], "partly reproduced"),
+        (["inconclusive"], "inconclusive"),
+    ],
+)
+def test_a_close_claim_hides_no_failure_in_its_group(others, verdict):
+    assert combined(["too close to call", *others]) == verdict
+
+
+def test_the_printed_equations_and_the_controls_are_recorded_and_have_no_veto():
+    check = Checker("braun2018", dataset([[1]]), papers_conditions=True)
+    check.use(dataset([[1]]), printed=dataset([[-1]]))
+    check("id", "", "", lambda r: r.x, above=0, controls={"twice": lambda r: -2 * r.x})
+    check("optional", "", "", lambda r: r.y, above=0, needs="y")
+    claim, optional = check.claims
+    assert (claim.verdict, claim.as_printed, optional.verdict) == ("reproduced", "not reproduced", "inconclusive")
+    assert claim.controls == {"twice": pytest.approx(-2)}
+
+
+def test_exceptions_have_the_labels_of_the_figures():
+    results = dataset([[1, 1, 1], [1, -1, 1]]).rename(room="rsnr_db")
+    results = results.assign_coords(rsnr_db=[0, -10], estimator=["cdr", "psd_ls", "lrsv"])
+    assert checked(results).detail == "It fails for RSNR −10 dB (PSD LS)."
 
 
 def test_where_the_paper_says_all_one_estimator_is_enough_to_object():
@@ -50,7 +94,7 @@ def test_the_value_is_the_median_case_and_the_exceptions_have_names():
     claim = checked(dataset([[-3, 2, 9], [-4, 5, -1], [-1, 3, 4]]))
     assert (claim.value, claim.cases) == (pytest.approx(2), 9)
     assert claim.interval == pytest.approx(tuple(scipy.stats.ttest_1samp(2 + NOISE, 0).confidence_interval()))
-    assert claim.detail == "Exceptions: a; room 1, c."
+    assert claim.detail == "It fails for a and room 1 (c)."
     lone = checked(dataset([[2]]), quantity=lambda r: r.x.squeeze())
     assert (lone.verdict, lone.interval) == ("reproduced", pytest.approx(claim.interval))
 
@@ -71,7 +115,7 @@ def test_another_reading_is_recorded_and_has_no_veto(reading):
 
 
 def test_a_probe_changes_nothing_where_it_has_no_value():
-    results = dataset([[1, 1], [-1, -1]])
+    results = dataset([[3, 3], [-1, -1]])
     gappy = results.where(results.trial != results.trial[0]).isel(room=[0])
     assert checked(results, {"a choice": (gappy, gappy)}).readings == {"a choice": "partly reproduced"}
 

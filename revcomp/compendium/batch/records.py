@@ -18,7 +18,7 @@ from ...lab import resources
 from ...lab.files import atomic_path
 from ...lab.imports import LOCK_FILE
 
-VERDICTS = ("reproduced", "partly reproduced", "not reproduced", "not testable", "inconclusive")
+VERDICTS = ("reproduced", "partly reproduced", "not reproduced", "too close to call", "not testable", "inconclusive")
 UNFINISHED = "it was interrupted, or is still running"
 SWEEP_MARK = b'<h1 id="revcomp-sweep">'
 LOCK_TIMEOUT_S = 2  # a notebook in JupyterLab holds the lock only while it writes a file

@@ -16,7 +16,14 @@ from pandas.io.formats.style import Styler
 from ...lab.files import atomic_path
 
 PREVIEW = "Preview from the quick profile: not for publication."
-MARKS = {"reproduced": "✓", "partly reproduced": "◐", "not reproduced": "✗", "not testable": "–", "inconclusive": "?"}
+MARKS = {
+    "reproduced": "✓",
+    "partly reproduced": "◐",
+    "not reproduced": "✗",
+    "too close to call": "≈",
+    "not testable": "–",
+    "inconclusive": "?",
+}
 
 Rows = Sequence[Sequence[str]]
 Cells = Collection[tuple[int, str]]  # each as the number of its row and the heading of its column
@@ -134,7 +141,7 @@ def claim_value(claim: Mapping[str, Any]) -> str:
     ends = claim.get("interval") or ()
     interval = f"[{', '.join(map(cell_text, ends))}]" if any(end is not None for end in ends) else ""
     unit = "" if claim.get("unit") in (None, "1") else claim["unit"]
-    return " ".join(filter(None, [cell_text(claim.get("value")), interval, unit]))
+    return " ".join(filter(None, [cell_text(claim.get("value")), interval, unit])).replace("-", "−")
 
 
 def to_html(columns: Sequence[str], rows: Rows, caption: str = "", *, bold: Cells = ()) -> str:
@@ -150,15 +157,22 @@ def claim_cases(claim: Mapping[str, Any]) -> str:
 
 
 def claim_remarks(claim: Mapping[str, Any]) -> str:
-    """A claim's exceptions, the cause of its failure, and the interpretations that would change its verdict."""
-    turns: dict[str, list[str]] = {}
+    """A claim's exceptions, the cause of its failure, its controls, and what would change its verdict."""
+    remarks = [claim.get("detail"), claim.get("cause")]
+    if controls := claim.get("controls"):
+        values = (f"{name}, {claim_value({'value': value, 'unit': claim['unit']})}" for name, value in controls.items())
+        remarks.append(f"For comparison: {'; '.join(values)}.")
+    if claim.get("as_printed") not in (None, claim["verdict"]):
+        remarks.append(f"With every equation as printed, it is {claim['as_printed']}.")
+    others: dict[str, list[str]] = {}
     for reading, verdict in claim.get("readings", {}).items():
         if verdict != claim["verdict"]:
-            turns.setdefault(verdict, []).append(f"“{reading}”")
-    remarks = [claim.get("detail"), claim.get("cause") and f"Cause: {claim['cause']}"]
-    remarks += [f"It would be {verdict} with {' or '.join(readings)}." for verdict, readings in turns.items()]
-    if claim.get("cause") and claim.get("readings") and not turns:
-        remarks.append(f"None of the {len(claim['readings'])} other interpretations changes the verdict.")
+            others.setdefault(verdict, []).append(reading)
+    if others:
+        changes = " or ".join(f"{verdict} ({'; '.join(readings)})" for verdict, readings in others.items())
+        remarks.append(f"With one choice changed, it is {changes}.")
+    elif claim.get("cause") and claim.get("readings"):
+        remarks.append("No other interpretation that we tried changes the verdict.")
     return " ".join(filter(None, remarks))
 
 

@@ -1,4 +1,4 @@
-"""Other interpretations of Braun et al. (2018), each as a change to the one that we report."""
+"""The equations of Braun et al. (2018) as printed, and other interpretations, as changes to what we report."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -10,6 +10,7 @@ from ..responses import Room
 from ..scenes import Scene, SpeechScene
 
 OURS = "ours"
+DEVIATING = ("cdr", "lrsv")  # the estimators in which we deviate from a printed equation
 Rows = list[dict[str, Any]]
 _PAPERS = (*(name for name, info in INFO.items() if info.in_paper), *ORACLES)
 _NEWTON = ("blocking_ml_newton", "ml_newton")
@@ -18,7 +19,7 @@ _INVERTING = ("blocking_ml_root", *_NEWTON, "em_estimated", "em_diffuse")
 
 @dataclass(frozen=True)
 class Choice:
-    """Another choice where the paper gives no detail. It affects the estimators named in `only`.
+    """One deviation undone, or another choice where the paper gives no detail. It affects the estimators in `only`.
 
     `options` go to the estimator, `room` changes the responses, and `known` gives keywords to the scoring function:
     other values for the model, or settings of the filter.
@@ -34,7 +35,7 @@ class Choice:
 
 FIELD_CHOICES = (  # those that matter without a room
     Choice(OURS),
-    Choice("converged Newton", "the paper's ten steps, under our bound", _NEWTON, {"iterations": None}),
+    Choice("converged Newton", "the paper's ten steps", _NEWTON, {"iterations": None}),
     Choice("mean CDR as printed", "averaging the pairs' diffuseness", ["cdr"], {"average": "cdr"}),
     Choice("mean CDR, noise left in", "subtracting Φv", ["cdr"], {"average": "cdr", "subtract_noise": False}),
     Choice("learnt Γ rescaled", "Eqs. (45) and (46) as printed", ["em_estimated"], {"rescale": True}),
@@ -43,7 +44,8 @@ FIELD_CHOICES = (  # those that matter without a room
 CHOICES = (
     *FIELD_CHOICES,
     Choice("κ = 1/DRR", "κ as Habets et al. derive it from DRR and T60", ["lrsv"], {"kappa": "inverse_drr"}),
-    Choice("measured T60", "the T60 that the paper quotes to LRSV", ["lrsv"], known=lambda r: {"t60": r.measured_t60}),
+    Choice("Eq. (55) not clipped", "clipping φy − φv at zero", ["lrsv"], {"clip_excess": False}),
+    Choice("measured T60", "the T60 that the paper quotes", ["lrsv"], known=lambda r: {"t60": r.measured_t60}),
     Choice("gains as recorded", "gains that equalise the late tails", room=Room.as_recorded),
     Choice("gains from the direct sound", "gains that equalise the late tails", room=Room.equalised),
 )
@@ -51,6 +53,12 @@ FILTER_CHOICES = (  # those that concern the Wiener filter alone
     Choice("prior weight 0.98", "a weight of 0.9", known=lambda _: {"filter_options": {"prior_weight": 0.98}}),
     Choice("learnt Γ in the filter", "the diffuse Γ", ["em_estimated"], known=lambda _: {"learnt_coherence": True}),
 )
+
+
+def printed_methods(methods: Sequence[Method]) -> list[Method]:
+    """Those of `methods` in which we deviate from the paper, with Eqs. (53) and (55) and κ as printed."""
+    options = {"average": "cdr", "kappa": "inverse_drr", "clip_excess": False}
+    return [method.using(**options) for method in methods if method.name in DEVIATING]
 
 
 def varied(score: Callable[..., Rows], choices: Sequence[Choice], scene: Scene, methods: Sequence[Method]) -> Rows:
