@@ -39,7 +39,8 @@ def estimated_ddr_db(
 
 def _ddr_db(spectrum: Complex, phi_d: Real, model: Model, beta: float) -> Real:
     diffuse = phi_d * tr(model.coherence)[:, None]
-    direct = total_power(spectrum, beta) - diffuse - tr(model.noise)[:, None]  # below (59); the first term is tr Φ̂y
+    direct = total_power(spectrum, beta)  # tr Φ̂y
+    direct -= diffuse + tr(model.noise)[:, None]  # below (59)
     with np.errstate(divide="ignore", over="ignore"):
         return 10 * np.log10(np.divide(direct, diffuse, out=np.zeros_like(direct), where=direct > 0))
 

@@ -17,7 +17,7 @@ WIDGETS = "compendium/widgets"
 _DISPLAY = (WIDGETS, "compendium/display/report.py", "compendium/display/pages.py")
 # This excludes what operating systems and editors leave behind: .DS_Store, ._a.py, a.py~, .ipynb_checkpoints/.
 _PACKAGE_FILE = re.compile(r"[\w/-]+\.(py|txt|csv|json|flac|npy|npz)")
-_LIBRARIES = ("numpy", "scipy", "numba", "xarray", "pyroomacoustics", "nara-wpe", "pesq")
+_LIBRARIES = ("numpy", "scipy", "numba", "xarray", "pyroomacoustics", "nara-wpe", "pesq", "pystoi")
 
 
 @cache
