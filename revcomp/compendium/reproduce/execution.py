@@ -91,8 +91,8 @@ def tidy(notebook: NotebookNode) -> NotebookNode:
         }
     )
     for cell in notebook.cells:
-        tags = cell.metadata.get("tags")
-        cell.metadata = nbformat.from_dict({"tags": tags} if tags else {})
+        kept = {key: cell.metadata[key] for key in ("jupyter", "tags") if cell.metadata.get(key)}  # "jupyter" collapses
+        cell.metadata = nbformat.from_dict(kept)
         for output in list(cell.get("outputs", ())):
             data = output.get("data", {})
             lone_widget = data.pop(_WIDGET, None) and "image/png" not in data
