@@ -108,6 +108,8 @@ def finished(tmp_path):
     """A checkout with one notebook, and a folder in which that notebook has run."""
     root, folder = tmp_path / "checkout", tmp_path / "run"
     notebook = nbformat.read(write_notebook(root / "notebooks" / "01_toy.ipynb", "", "print(run.dir)"), 4)
+    notebook.cells[1].metadata["jupyter"] = {"source_hidden": True}
+    nbformat.write(notebook, root / "notebooks" / "01_toy.ipynb")
     notebook.cells[2].metadata["papermill"] = {"duration": 1.5}
     notebook.cells[2].outputs = [
         nbformat.v4.new_output("stream", name="stdout", text=f"{folder}/data"),
@@ -127,6 +129,7 @@ def test_publishing_strips_the_machine_and_checking_ignores_timings(finished):
     publish.publish(folder, publish.publishable(folder, []), root)
     text = (root / "notebooks" / "01_toy.ipynb").read_text(encoding="utf-8")
     assert "runs/paper/data" in text and not re.search("/tmp|/usr|duration|injected", text)
+    assert '"source_hidden": true' in text
     for dataset, agrees in [
         (scores(seconds=2.0), True),
         (scores().assign_attrs(source_sha256="0" * 64), True),
