@@ -1,6 +1,8 @@
 """`revcomp bench`."""
 
+from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Annotated
 
 from cyclopts import App, Parameter
@@ -49,6 +51,7 @@ def rank(
     measure: Words = (),
     without: Words = (),
     all_words: Annotated[bool, Parameter(negative="")] = False,
+    save_audio: Annotated[bool, Parameter(negative="")] = False,
     out: Path = Path("runs/bench"),
     jobs: int | None = None,
 ) -> int:
@@ -71,30 +74,41 @@ def rank(
         A baseline or a metric to leave out, such as nara_wpe or wer. Can be repeated.
     all_words
         Let Whisper transcribe every scene of a large set, not half of them.
+    save_audio
+        Also save every output, aligned and equally loud, with the input and the reference, for a listening test.
     out
         The folder for the report.
     jobs
         The number of workers; one a core by default, up to 8.
     """
+    from ..compendium.batch.records import locked
     from ..compendium.display.tables import alignment
+    from ..ranking.systems import listening, runner, tables
     from ..ranking.systems import report as ranking_report
-    from ..ranking.systems import runner, tables
     from ..ranking.systems.analysis import corrections, faults, omissions
 
     check_jobs(jobs)
     console, errors = plain_console(), plain_console(stderr=True)
     planned = runner.plan(testset, system, measure, without, against, all_words)
     ranking_report.check_folder(out)
-    with spinner(console, "scoring") as progress:
+    if save_audio:
+        listening.check_folder(out)
+    with locked(out), TemporaryDirectory() as scratch, spinner(console, "scoring") as progress:
+        planned = replace(planned, scratch=Path(scratch))
         results = runner.run(planned, jobs, lambda done, total: progress(f"{done} of {total}"))
         ranking_report.write_report(results, against, planned.testset.title, out)
+        reason = ranking_report.compile_table(out)
+        if save_audio:
+            progress("saving the audio")
+            listening.save_all(planned, results.system.values.tolist(), out)
     columns, rows = tables.systems_table(results).text
     print_table(console, columns, rows, alignment(columns, rows))
     for line in ["", *omissions(results), *corrections(results), *ranking_report.sentences(results, against)[:1]]:
         console.print(line)
-    reason = ranking_report.compile_table(out)
     compiled = f"; no PDF, since {reason}" if reason else " and systems.pdf"
     console.print(f"Wrote {out / 'index.html'}, {out / 'tables' / 'systems.tex'}{compiled}", style="bold")
+    if save_audio:
+        console.print(f"Saved the audio for a listening test in {out / listening.FOLDER}")
     for line in faults(results):
         errors.print(f"not scored: {line}")
     return int(bool(faults(results)))

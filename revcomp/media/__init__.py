@@ -11,5 +11,4 @@ quicktime     the end of an edit list in MP4 and MOV
 chunks        the metadata of WAV, AIFF and MP3 files, such as Broadcast Wave's
 original      what an input holds beside its samples
 loudness      measuring and setting the loudness (ITU-R BS.1770)
-filters       passing a signal through one of FFmpeg's filters
 """

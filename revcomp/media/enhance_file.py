@@ -14,19 +14,18 @@ from ..algorithms.arrays import Real
 from ..enhancement import MAX_SUPPRESSION_DB, Enhancer, Findings
 from ..lab.array_file import read_array
 from ..lab.audio.decoding import ogg_order
+from ..lab.audio.meter import GATE_LUFS, integrated_loudness
 from ..lab.audio.recordings import PIECE_SAMPLES, Recording
 from ..lab.files import PathLike, atomic_path
 from .encoding import read_back, write_audio
 from .formats import FLOATING, Encoding, choose_encoding
 from .loudness import (
     CEILING_DB,
-    GATE_LUFS,
     MAX_LIMITING_DB,
     Level,
     Measurement,
     check_loudness,
     find_level,
-    integrated_loudness,
     measure,
 )
 from .original import read_original

@@ -1,4 +1,4 @@
-"""Integrated loudness (ITU-R BS.1770) by FFmpeg's meter and limiter, a piece (channel, sample) at a time."""
+"""Setting the integrated loudness (ITU-R BS.1770) with FFmpeg's limiter, a piece (channel, sample) at a time."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
@@ -9,10 +9,10 @@ import numpy as np
 import scipy
 
 from ..algorithms.arrays import Real
-from .filters import as_piece, filtered
+from ..lab.audio.filters import as_piece, filtered
+from ..lab.audio.meter import GATE_LUFS, metered
 
 TARGETS_LUFS = (-60.0, -5.0)
-GATE_LUFS = -70.0  # what the meter gives for silence, and for less than its window of 0.4 s
 CEILING_DB = -1.0  # for the true peak, as in EBU R 128
 TOLERANCE_LU = 0.1
 MAX_LIMITING_DB = 20.0
@@ -73,34 +73,22 @@ def check_loudness(lufs: float | None) -> None:
         raise ValueError(f"the loudness must be from {low:g} to {high:g} LUFS, such as -16 or -23, got {lufs:g}")
 
 
-def integrated_loudness(pieces: Iterable[Real], rate: int, layout: str) -> float:
-    return [GATE_LUFS, *(lufs for _, lufs in _metered(pieces, rate, layout))][-1]
-
-
 def measure(pieces: Iterable[Real], rate: int, layout: str) -> Measurement:
     """The loudness and the true peaks, in one pass."""
     lufs = GATE_LUFS
 
-    def metered() -> Iterator[Real]:
+    def passing() -> Iterator[Real]:
         nonlocal lufs
-        for piece, lufs in _metered(pieces, rate, layout):  # noqa: B007
+        for piece, lufs in metered(pieces, rate, layout):  # noqa: B007
             yield piece
         yield np.zeros((len(piece), rate // 10))  # completes the last block
 
     block, peaks, rest = round(_TRUE_PEAK_RATE * _BLOCK_S), [], np.zeros(0)
-    for frame in filtered(metered(), rate, layout, "aresample", f"{_TRUE_PEAK_RATE}:osf=dbl"):
+    for frame in filtered(passing(), rate, layout, "aresample", f"{_TRUE_PEAK_RATE}:osf=dbl"):
         magnitudes = np.concatenate([rest, np.abs(as_piece(frame)).max(axis=0)])
         whole, rest = np.split(magnitudes, [len(magnitudes) // block * block])
         peaks.extend(whole.reshape(-1, block).max(axis=1))
     return Measurement(lufs, 20 * np.log10(np.maximum(peaks, 1e-9)))
-
-
-def _metered(pieces: Iterable[Real], rate: int, layout: str) -> Iterator[tuple[Real, float]]:
-    """The signal in pieces of 0.1 s, each with the integrated loudness so far."""
-    lufs = GATE_LUFS
-    for frame in filtered(pieces, rate, layout, "ebur128", "metadata=1"):
-        lufs = float(frame.metadata.get("lavfi.r128.I", lufs))
-        yield as_piece(frame), lufs
 
 
 def find_level(

@@ -18,8 +18,8 @@ from av.stream import Disposition, Stream
 
 from ..algorithms.arrays import Real
 from ..lab.audio.containers import ANY_TAG_BYTES, MATROSKA, QUICKTIME, Packets, is_cover, open_container
+from ..lab.audio.filters import as_frames
 from .copying import Copies, has_inner_cuts
-from .filters import as_frames
 from .formats import MUXERS, Encoding
 from .matroska import TITLE_ROOM, set_display_sizes
 from .original import Cover, Original, lasting_tags

@@ -8,6 +8,7 @@ from scipy.signal import resample_poly
 
 from revcomp.cli import main
 from revcomp.compendium import results
+from revcomp.compendium.batch import records
 from revcomp.ranking.systems.metrics import BUILT_IN
 from revcomp.ranking.systems.systems import built_in
 from tests.ranking.systems.small import small_recipe
@@ -50,7 +51,9 @@ def test_from_files_and_functions_to_a_compiled_table(here, capsys):
     for path in (here / "set" / "mix").iterdir():
         late = np.pad(soundfile.read(path, always_2d=True)[0], ((800, 0), (0, 0)))
         soundfile.write(here / "late" / f"{path.stem}.flac", 0.25 * resample_poly(late, 3, 1), 48000, "PCM_24")
-    assert rank("--system", f"{ODD_NAME}=late", "--system", "mean=own.py:mean", "--measure", "own.py:error") == 0
+    own = ["--system", f"{ODD_NAME}=late", "--system", "mean=own.py:mean", "--measure", "own.py:error"]
+    assert rank(*own, "--save-audio") == 0
+    assert len(list((here / "out/listening").glob("*/*.wav"))) == 6 * (2 + 4)
     said = capsys.readouterr().out
     assert all(part in said for part in ("from 48000 Hz", "delay of 50.0 ms in 6 of 6", "gain of -12.", "channel 0"))
     table = pd.read_csv("out/tables/systems.csv", index_col="system")
@@ -93,6 +96,13 @@ def test_mistakes_are_refused_before_any_work(here, capsys):
     assert (
         main(["bench", "rank", "set", "--out", "site"]) == 1 and (here / "site/index.html").read_text("utf-8") == "mine"
     )
+    assert not (here / "cache").exists()
+
+
+def test_one_ranking_at_a_time_writes_to_a_folder(here, capsys, monkeypatch):
+    monkeypatch.setattr(records, "LOCK_TIMEOUT_S", 0)
+    with records.locked(here / "out"):
+        assert rank() == 1 and "another run is writing to out" in capsys.readouterr().err
     assert not (here / "cache").exists()
 
 

@@ -16,8 +16,8 @@ from numpy.testing import assert_allclose
 import revcomp
 from revcomp.cli import main
 from revcomp.lab.audio import read_audio
+from revcomp.lab.audio.filters import as_frames
 from revcomp.lab.audio.reading import AudioFile
-from revcomp.media.filters import as_frames
 from tests.enhancement.test_blind import RATE, scene
 from tests.lab.audio.test_audio import encode, snr_db
 from tests.lab.audio.test_gaps import damage

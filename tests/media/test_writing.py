@@ -19,11 +19,11 @@ from PIL import Image
 from scipy.signal import correlate
 
 from revcomp.lab.audio import read_audio
+from revcomp.lab.audio.filters import as_frames
 from revcomp.lab.audio.recordings import Recording
 from revcomp.lab.files import atomic_path
 from revcomp.media.encoding import read_back, write_audio
 from revcomp.media.enhance_file import enhance_file
-from revcomp.media.filters import as_frames
 from revcomp.media.formats import choose_encoding
 from revcomp.media.original import Original, read_original
 from tests.lab.audio.test_audio import encode, snr_db, speech

@@ -6,5 +6,6 @@ interfaces, systems : what a system is, and the built-in ones
 baselines, networks, variants : nara_wpe, two trained enhancers, and other designs of `enhance`
 metrics : the built-in metrics, and the user's own
 outputs, benchmark, runner : aligning an output, scoring every system on every item, and doing so from the command
+listening : the outputs at equal loudness, for players and listening tests
 analysis, tables, figures, report : means and paired differences, and how they are shown
 """

@@ -1,5 +1,6 @@
 """Every system on every item of a test set, scored by every metric."""
 
+import pickle
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,7 +15,7 @@ from ...algorithms.arrays import Real
 from ...lab.measures import Metric
 from .conditions import RATE
 from .interfaces import System, timed
-from .outputs import fitted, read_output
+from .outputs import Output, fitted, read_output
 from .testset import Testset
 
 Part = TypeVar("Part", System, Metric)
@@ -31,6 +32,8 @@ class Benchmark:
 
     So a baseline runs again only when its own code changes, and a metric only when an output's samples do.
     Whisper is slow, so unless `all_words` is set it transcribes half of the scenes of a large set.
+    The outputs of the user's functions are never cached. They are kept in the folder `scratch`, if one is given, so
+    that each function runs once and listeners hear what was scored.
     """
 
     testset: Testset
@@ -38,6 +41,7 @@ class Benchmark:
     metrics: Sequence[Metric]
     cached: Callable[[Callable[..., Any]], Callable[..., Any]]
     all_words: bool = False
+    scratch: Path | None = None
 
     def __post_init__(self) -> None:
         for kind, names in (
@@ -79,11 +83,22 @@ class Benchmark:
         signal = self.testset.signal(item)[: 1 if system.mics == "one" else None]
         if system.mics == "array" and len(signal) == 1:
             return signal[0], RATE, 0.0
+        names = [each.name for each in self.systems]
+        kept = self.scratch / f"{names.index(system.name)}-{item}.pkl" if system.own and self.scratch else None
+        if kept and kept.exists():
+            return pickle.loads(kept.read_bytes())
         try:
             speech, rtf = (timed if system.own else self.cached(timed))(system.source, signal, RATE)
         except (Exception, SystemExit) as error:
             raise ValueError(f"failed with {type(error).__name__}: {error}") from error
+        if kept:
+            kept.write_bytes(pickle.dumps((speech, RATE, rtf)))
         return speech, RATE, rtf
+
+    def aligned(self, system: System, item: str) -> Output:
+        """A system's output as the metrics get it. A ValueError says why there is none."""
+        delivered, rate, _ = self.output(system, item)
+        return fitted(delivered, rate, self.testset.signal(item)[0], self.testset.reference(item))
 
     def _available(self, parts: Sequence[Part], omitted: dict[str, str]) -> list[Part]:
         for part in parts:

@@ -52,6 +52,15 @@ def _read(path: Path) -> Real:
     return resample(np.ascontiguousarray(samples.T), rate, RATE)
 
 
+def write_wav(path: Path, signal: Real) -> None:
+    """Write (sample,) or (channel, sample) at the set's rate with 16 bits."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        soundfile.write(path, signal.T, RATE, "PCM_16")
+    except soundfile.LibsndfileError as error:
+        raise ValueError(f"{path.name} cannot be written: {error.error_string}") from None
+
+
 def read_testset(folder: Path) -> Testset:
     try:
         about = json.loads((folder / "set.json").read_text(encoding="utf-8"))
@@ -84,19 +93,14 @@ def export(folder: Path, recipe: Recipe) -> Testset:
 
 
 def _write(folder: Path, recipe: Recipe) -> None:
-    for part in ("mix", "ref"):
-        (folder / part).mkdir(parents=True)
     rows = []
     for number, scene in enumerate(recipe.scenes(), 1):
         count, length = scene.signal.shape
         for mics in sorted({min(wanted, count) for wanted in (1, 2, recipe.n_mics or count, count)}):
             item = f"{number:03d}_{mics}mic"
-            try:
-                soundfile.write(folder / "mix" / f"{item}.wav", scene.signal[:mics].T, RATE, "PCM_16")
-                if scene.reference is not None:
-                    soundfile.write(folder / "ref" / f"{item}.wav", scene.reference, RATE, "PCM_16")
-            except soundfile.LibsndfileError as error:
-                raise ValueError(f"{item}.wav cannot be written: {error.error_string}") from None
+            write_wav(folder / "mix" / f"{item}.wav", scene.signal[:mics])
+            if scene.reference is not None:
+                write_wav(folder / "ref" / f"{item}.wav", scene.reference)
             row = {"id": item, "scene": number, "mics": mics, "duration_s": round(length / RATE, 3)}
             rows.append(row | scene.labels | {"reference": scene.reference is not None})
     if (most := max(row["mics"] for row in rows)) < (recipe.n_mics or 0):

@@ -9,7 +9,7 @@ from typing import cast
 import av
 import numpy as np
 
-from ..algorithms.arrays import Real
+from ...algorithms.arrays import Real
 
 
 def as_frames(pieces: Iterable[Real], rate: int, layout: str, start: int = 0) -> Iterator[av.AudioFrame]:
