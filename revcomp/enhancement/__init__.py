@@ -2,7 +2,9 @@
 
 enhancer : `enhance`, which processes a recording in overlapping blocks
 methods : the methods that `enhance` offers, each as a filter for one block
-findings : the summary of a recording: channels used, T60, SNR and output gain
+gains : the output level, decided for the whole recording
+output : applies those gains to the filtered blocks
+findings : the summary of a recording: channels used, T60 and SNR
 offset : removal of a DC offset
 tracks/ : which channels form an array, which are separate tracks, and how tracks are mixed
 live/ : `Stream`, the causal form of the chain

@@ -1,23 +1,31 @@
 """Blind enhancement of a recording of any length, in overlapping blocks."""
 
+import io
+import pickle
+import tempfile
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from typing import IO
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..algorithms.arrays import Real, as_signal
 from ..algorithms.field import as_positions
-from .findings import Findings, speech_gain
+from .findings import Findings
+from .gains import Gains, Route
 from .live.stream import check_recording
 from .methods import Filtered, auto, choose_method
 from .offline.chain import find_field, suppress
 from .offline.observation import Observation
 from .offline.settings import DEFAULTS, Settings
+from .offline.spectra import transform_for
 from .offset import remove_offset
+from .output import FilteredBlock, limit_suppression
 from .tracks.channels import NO_SPEECH, Layout, Track, find_tracks
-from .tracks.mixer import gates, keep_places
+from .tracks.mixer import gates
+from .tracks.sources import Sources
 
 MIN_DURATION_S = 0.25
 MAX_MICS = 32
@@ -36,23 +44,64 @@ def enhance(
     keep_channels: bool = False,
     settings: Settings = DEFAULTS,
 ) -> Real:
-    """Remove reverberation and noise from speech, knowing nothing but the recording.
+    """Remove reverberation and noise from speech, with no prior knowledge of the room or the array.
+
+    The default method applies weighted prediction error (WPE) [1]_, the MVDR beamformer and the Wiener post-filter of
+    [2]_, Eq. (8), and a small neural network that corrects the post-filter. All of their parameters are estimated from
+    the recording, in blocks of up to 15 s.
 
     Parameters
     ----------
-    signal : (mic, sample) or (sample,), 1 to 32 microphones and at least 0.25 s
-    fs : sampling rate, 8000 to 192000 Hz
-    method : "auto"; "classic", which is "auto" without its learnt stage; "stream", as `Stream` does it; "ml_bench";
-        or a name in `ESTIMATORS`, for the Wiener filter of Braun et al. with that estimator
-    max_suppression_db : the input is mixed back in this far down; 0 returns the first microphone as it is
-    positions : (mic, 3) in metres, if known
-    keep_channels : return (mic, sample), with each talker's levels and delays between the channels as they were
-    settings : the switches and constants of the chain
+    signal : (mic, sample) or (sample,)
+        1 to 32 microphones, and at least 0.25 s.
+    fs : float
+        The sampling rate, from 8000 to 192000 Hz.
+    method : str, optional
+        ``"auto"``; ``"classic"``, which is ``"auto"`` without the network; ``"stream"``, the method of `Stream`;
+        ``"ml_bench"``; or a name in `ESTIMATORS`, for the Wiener filter of [2]_ with that estimator.
+    max_suppression_db : float, optional
+        The input is mixed back in, attenuated by this much. 0 returns the first usable microphone.
+    positions : (mic, 3), optional
+        The microphone positions in metres. By default their spacings are estimated.
+    keep_channels : bool, optional
+        Return every channel, and preserve each talker's level and time differences between the channels.
+    settings : Settings, optional
+        Switches for the stages.
 
     Returns
     -------
-    speech : (sample,), with the timing of the first usable microphone and about its level. A channel that is silent
-        or a copy is left out, and separate tracks are cleaned apart and mixed; a warning says so.
+    speech : (sample,), or (mic, sample) with `keep_channels`
+        It has the timing of the first usable microphone and about its level. Separate tracks are cleaned one by one
+        and mixed.
+
+    Warns
+    -----
+    UserWarning
+        For each channel that is left out or inverted, and if the channels hold separate tracks.
+
+    See Also
+    --------
+    Stream : The causal form, for live sound.
+
+    References
+    ----------
+    .. [1] T. Yoshioka and T. Nakatani, "Generalization of multi-channel linear prediction methods for blind MIMO
+       impulse response shortening", IEEE Trans. Audio, Speech, Lang. Process., 2012.
+    .. [2] S. Braun et al., "Evaluation and comparison of late reverberation power spectral density estimators",
+       IEEE/ACM Trans. Audio, Speech, Lang. Process., 2018.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import revcomp
+    >>> noise = np.random.default_rng(0).standard_normal((2, 32000))
+    >>> output = revcomp.enhance(noise, 16000)
+    >>> output.shape
+    (32000,)
+    >>> bool(output.std() < 0.3 * noise.std())
+    True
+    >>> revcomp.enhance(noise, 16000, keep_channels=True).shape
+    (2, 32000)
     """
     channels = as_signal(signal)
     n_mics, length = channels.shape
@@ -66,16 +115,16 @@ def enhance(
         keep_channels=keep_channels,
         settings=settings,
     )
-    speech = np.concatenate(list(enhancer.run(lambda start, stop: channels[:, start:stop])), axis=-1)
+    speech = np.concatenate(list(enhancer.run(lambda start, stop: channels[:, start:stop], io.BytesIO())), axis=-1)
     for remark in enhancer.findings.remarks:
         warnings.warn(remark, stacklevel=2)
-    return speech * enhancer.findings.gain
+    return speech
 
 
 def later_stages(
     signal: Real, dereverberated: Real, rate: int, *, max_suppression_db: float = MAX_SUPPRESSION_DB
 ) -> Real:
-    """(sample,) what `auto` makes of a signal (mic, sample) if another dereverberator takes the place of its WPE.
+    """(sample,) the output of `auto` for a signal (mic, sample) if another dereverberator takes the place of its WPE.
 
     This is for fair comparisons. It takes the signal as one block, uses every channel, and leaves the level alone.
     """
@@ -85,12 +134,7 @@ def later_stages(
     observation = Observation(channels, rate, DEFAULTS)
     spectra = observation.transform(remove_offset(as_signal(dereverberated), rate, DEFAULTS))
     speech = observation.synthesise(suppress(observation, spectra, find_field(observation, spectra)))
-    return _limited(speech, channels[0], max_suppression_db)
-
-
-def _limited(speech: Real, reference: Real, max_suppression_db: float) -> Real:
-    kept = 10 ** (-max_suppression_db / 20)
-    return (1 - kept) * speech + kept * reference
+    return limit_suppression(speech, channels[0], max_suppression_db)
 
 
 def check_settings(method: str, max_suppression_db: float) -> None:
@@ -103,7 +147,7 @@ def check_settings(method: str, max_suppression_db: float) -> None:
 class Enhancer:
     """`enhance` for one recording of `n_mics` by `length` samples that need not fit in memory.
 
-    Join the pieces that `run` yields, and multiply them by `findings.gain`, which is known only at the end.
+    It first filters every block, then decides the levels from all of them, and only then mixes the output.
     The findings call the channels by their `labels`, which by default count from 0.
     """
 
@@ -142,62 +186,93 @@ class Enhancer:
             raise ValueError(f"positions are given for {len(self._positions)} microphones, but there are {n_mics}")
         self._max_suppression_db = max_suppression_db
         self._labels = list(range(n_mics) if labels is None else labels)
-        self._process = self._kept if keep_channels else self._mixed
+        self._keep_channels = keep_channels
         self._index = 0  # of the block
         self._last: tuple[int, Track] | None = None  # what was filtered last
-        self._balancing = False  # from the first block with separate tracks on
+        self._hop = transform_for(self.rate).hop
+        self._sources, self._gains = Sources(settings), Gains(self._hop, settings)
+        self._with_speech = np.zeros(n_mics, bool)  # in any block, if the channels are kept
 
-    def run(self, read: Callable[[int, int], Real]) -> Iterator[Real]:
-        """Yield the output (..., sample) piece by piece. `read(start, stop)` gives (mic, sample); both only grow."""
+    def run(
+        self,
+        read: Callable[[int, int], Real],
+        spool: IO[bytes] | None = None,
+        progress: Callable[[int], None] = lambda samples: None,
+    ) -> Iterator[Real]:
+        """Yield the output (..., sample) piece by piece, once the whole recording has been read.
+
+        `read(start, stop)` gives (mic, sample); both arguments only grow. The filtered blocks wait in the empty file
+        `spool`, by default a temporary one, which is closed at the end. `progress` gets each block's new samples.
+        """
         overlap = self._overlap
         count = max(-(-(self.length - overlap) // (round(self.settings.block_s * self.rate) - overlap)), 1)
-        fade_in = np.sin(np.pi * np.clip(np.linspace(-0.25, 0.75, overlap), 0, 0.5)) ** 2
-        fading = None
-        for index in range(count):
-            start, stop = ((self.length - overlap) * edge // count for edge in (index, index + 1))
-            self._index = index
-            pair = self._process(read(start, stop + overlap))
-            if fading is not None:
-                pair[..., :overlap] = fading + fade_in * (pair[..., :overlap] - fading)
-            if index < count - 1:
-                pair, fading = pair[..., :-overlap], pair[..., -overlap:]
-            self.findings.add_samples(*pair)
-            yield pair[1]
+        with spool or tempfile.TemporaryFile() as file:
+            for index in range(count):
+                start, stop = ((self.length - overlap) * edge // count for edge in (index, index + 1))
+                self._index = index
+                own = slice(
+                    overlap // 2 if index else 0, stop - start + (overlap // 2 if index < count - 1 else overlap)
+                )
+                pickle.dump(self._filter_block(read(start, stop + overlap), own), file, pickle.HIGHEST_PROTOCOL)
+                progress(own.stop - own.start)
+            file.seek(0)
+            gains = self._gains.decide(self._scale)
+            fade_in = np.sin(np.pi * np.clip(np.linspace(-0.25, 0.75, overlap), 0, 0.5)) ** 2
+            fading = None
+            for index in range(count):
+                piece = self._output(pickle.load(file), gains)
+                if fading is not None:
+                    piece[..., :overlap] = fading + fade_in * (piece[..., :overlap] - fading)
+                if index < count - 1:
+                    piece, fading = piece[..., :-overlap], piece[..., -overlap:]
+                self.findings.peak = max(self.findings.peak, float(np.abs(piece).max()))
+                yield piece
 
-    def _mixed(self, block: Real) -> Real:
-        """(2, sample): the reference of a block (mic, sample), and its enhanced form.
+    def _filter_block(self, block: Real, own: slice) -> FilteredBlock:
+        """Filter each track of (mic, sample), and record its levels in the samples that no other block accounts for."""
+        centred, layout = self._survey(block)
+        keep, length = self._keep_channels, block.shape[1]
+        source = centred if self._max_suppression_db else block
+        tracks = layout.tracks + layout.spare if keep else layout.tracks
+        remarks, outputs = layout.remarks(mixed=not keep), {}
+        for track, gate in zip(tracks, [1.0] * len(tracks) if keep else gates(tracks, length, self.rate), strict=True):
+            observation, filtered = self._filter(centred, track, remarks)
+            if keep and len(track.channels) > 1:
+                reference, speech = source[track.channels], filtered.every_channel(observation)
+                speech[track.inverted] *= -1
+            else:
+                reference, speech = gate * source[track.channels[:1]], gate * filtered.speech[None]
+            route = Route(tuple(track.channels)) if keep else Route(tuple(track.channels), *self._sources.follow(track))
+            outputs[route] = output = limit_suppression(speech, reference, self._max_suppression_db)
+            usable = ~track.level.drowned[own.start // self._hop :]
+            self._gains.add(route, reference[:, own], output[:, own], observation.noise_share, usable)
+            if keep and track.level.speech_rise >= self.settings.speech_rise_db:
+                self._with_speech[track.channels] = True
+        if not keep:
+            return FilteredBlock(block.shape, outputs, remarks, {}, {})
+        unfiltered = {mic: block[mic] for mic, fault in layout.faults.items() if fault == NO_SPEECH}
+        linked = {mic: source[mic] for track in tracks if track.hears for mic in track.channels}
+        return FilteredBlock(block.shape, outputs, remarks, unfiltered, linked)
 
-        With several tracks, the reference is the mix of each one's first channel.
+    def _scale(self, route: Route) -> float:
+        """A kept channel stays at its own level. In a mix, a talker has one level whichever channel is used."""
+        return 1.0 if self._keep_channels else self._sources.scale(route.source, route.sensitivity_db)
+
+    def _output(self, block: FilteredBlock, gains: dict[Route, float]) -> Real:
+        """(sample,), or (mic, sample) if the channels are kept.
+
+        A kept channel that never holds speech, such as time code, is left as it is. In the long pauses of any other,
+        the filters would reach their floor.
         """
-        centred, layout = self._survey(block)
-        self._balancing |= len(layout.tracks) > 1
-        pair, remarks = np.zeros((2, block.shape[1])), layout.remarks(mixed=True)
-        for track, gate in zip(layout.tracks, gates(layout.tracks, block.shape[1], self.rate), strict=True):
-            observation, filtered = self._filter(centred, track, remarks)
-            reference = (centred if self._max_suppression_db else block)[track.channels[0]]
-            pair += self._levelled(gate * reference, gate * filtered.speech, observation)
-        self.findings.add_block(remarks)
-        return pair
-
-    def _kept(self, block: Real) -> Real:
-        """(2, mic, sample): a block and its enhanced form. A channel without speech is left alone."""
-        centred, layout = self._survey(block)
-        tracks, remarks = layout.tracks + layout.spare, layout.remarks(mixed=False)
-        self._balancing |= len(tracks) > 1
-        if NO_SPEECH in layout.faults.values():
-            self._balancing = True
-            self.findings.hold_gain()
-        pair = np.stack([block, block / self.findings.gain])
-        for track in tracks:
-            observation, filtered = self._filter(centred, track, remarks)
-            speech = filtered.every_channel(observation) if len(track.channels) > 1 else filtered.speech[None]
-            speech[track.inverted] *= -1
-            reference = (centred if self._max_suppression_db else block)[track.channels]
-            pair[:, track.channels] = self._levelled(reference, speech, observation)
-        if linked := [mic for track in tracks if track.hears for mic in track.channels]:
-            pair[1, linked] = keep_places(pair[0, linked], pair[1, linked], self.rate)
-        self.findings.add_block(remarks)
-        return pair
+        fates = {mic: "attenuated" if self._with_speech[mic] else "left as it is" for mic in block.unfiltered}
+        if block.tracks:
+            remarks = [f"channel {self._labels[mic]} {NO_SPEECH} and was {fate}" for mic, fate in fates.items()]
+            self.findings.add_block(remarks + block.remarks)
+        if not self._keep_channels:
+            return block.mix(gains)
+        floors = np.where(self._with_speech, self.settings.gain_floor, 1.0)
+        pause_gains = limit_suppression(floors, np.ones_like(floors), self._max_suppression_db)
+        return block.every_channel(gains, pause_gains, self.rate)
 
     def _survey(self, block: Real) -> tuple[Real, Layout]:
         centred = remove_offset(block, self.rate, self.settings) if self.settings.remove_offset else block
@@ -212,13 +287,5 @@ class Enhancer:
         last, self._last = self._last, (self._index, track)
         if len(signal) >= self._min_mics:
             return observation, self._method(observation, last == (self._index - 1, track))
-        remarks.append(f"auto took the place of {self.method}, which needs {self._min_mics} usable channels")
+        remarks.append(f"auto was used instead of {self.method}, which needs {self._min_mics} usable channels")
         return observation, auto(observation)
-
-    def _levelled(self, reference: Real, speech: Real, observation: Observation) -> Real:
-        """A track's reference and output, stacked. A reverberant track loses more level than a dry one beside it."""
-        speech = _limited(speech, reference, self._max_suppression_db)
-        if self._balancing:
-            gain = speech_gain(reference, speech, observation.noise_share, self.settings.max_gain)
-            speech *= gain / self.findings.gain
-        return np.stack([reference, speech])

@@ -107,10 +107,10 @@ def enhance_file(
     with atomic_path(output) as partial, tempfile.TemporaryFile(dir=output.parent) as spool:
         with _about(output):  # what the format cannot hold shows before the work
             track = write_audio(partial, [np.zeros((channels, rate // 4))], encoding, original, trial=True)
-        with recording.reader() as read:
-            for piece in enhancer.run(read):
+        with recording.reader() as read, tempfile.TemporaryFile(dir=output.parent) as blocks:
+            for piece in enhancer.run(read, blocks, progress):
                 spool.write(np.atleast_2d(piece)[order].T.tobytes())
-                progress(piece.shape[-1])
+                progress(0)
 
         def normalised() -> Iterator[Real]:
             spool.seek(0)
@@ -122,7 +122,7 @@ def enhance_file(
             write_audio(partial, pieces, encoding, original)
             return read_back(partial, encoding, length, track)
 
-        peak = enhancer.findings.gain * enhancer.findings.peak
+        peak = enhancer.findings.peak
         with _about(output):
             settled = None if loudness is None else _store_at_loudness(normalised, store, encoding, loudness)
             scale = 1.0 if settled else _store_unclipped(normalised, store, encoding, peak)

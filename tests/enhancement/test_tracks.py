@@ -66,8 +66,10 @@ def test_talkers_on_tracks_of_their_own_keep_their_levels(bleed, gain):
     output, said = clean(tracks + hiss(2, LENGTH, level=1e-4 * gain))
     assert "separate tracks (0 | 1)" in said
     assert abs(change_db(output, her) - change_db(output, gain * him)) < 1.5
-    if gain == 1:  # the bleed is kept out, which a plain sum does not do
-        assert error_db(output, her + him) < min(error_db(tracks.sum(axis=0), her + him) - 4, -12) or not bleed
+    if gain == 1:
+        assert error_db(output, her + him) < (-12 if bleed else -20)
+    if gain == 1 and bleed:  # the bleed is kept out, which a plain sum does not do
+        assert error_db(output, her + him) < error_db(tracks.sum(axis=0), her + him) - 4
 
 
 def test_a_reverberant_party_keeps_its_level_beside_a_dry_one():

@@ -5,7 +5,10 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True, kw_only=True)
 class StreamSettings:
-    """Pass one to `revcomp.Stream`. A memory is the time in which the past fades by 1/e."""
+    """The switches `wpe` and `learnt` of `Stream`, and tuned constants, which may change in any release.
+
+    A memory is the time constant of a recursive average.
+    """
 
     wpe: bool = True
     learnt: bool = True  # if false, the post-filter is the Wiener gain alone

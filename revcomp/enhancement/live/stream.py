@@ -26,22 +26,55 @@ SILENCE = 1e-24  # a frame's energy
 
 
 class Stream(FrameByFrame):
-    """Give `process` blocks (mic, sample) of any size, then call `flush`.
+    """Remove reverberation and noise from live sound, with no prior knowledge of the room or the array.
 
-    The returned pieces, joined, are the direct sound at the first working microphone, with its timing and level. They
-    do not depend on how the input was cut.
+    This is the causal form of `enhance`: recursive WPE [1]_, an MVDR beamformer and a neural post-filter, with
+    low-delay windows [2]_. Call `process` with blocks (mic, sample) of any length, and `flush` at the end. The returned
+    pieces (sample,), joined, are the direct sound at the first working microphone, with its timing and level. They do
+    not depend on the lengths of the blocks.
 
     Parameters
     ----------
-    n_mics : 1 to 16 microphones of one array
-    rate : 8000 to 48000 Hz
-    latency_s : 0.008 to 0.064
+    n_mics : int
+        1 to 16 microphones of one array.
+    rate : float
+        The sampling rate, from 8000 to 48000 Hz.
+    latency_s : float, optional
+        The longest delay of the output, from 0.008 to 0.064 s.
+    settings : StreamSettings, optional
+        Switches for WPE and the network.
 
     Attributes
     ----------
-    latency : the output never trails the input by more than this many samples
-    hop : the output comes in multiples of this many samples
-    channels : the microphones in use; the others are muted or dead
+    latency : int
+        The output never trails the input by more than this many samples.
+    hop : int
+        The output comes in multiples of this many samples.
+    channels : list of int
+        The microphones in use. The others are muted or dead.
+
+    See Also
+    --------
+    enhance : The offline form, for whole recordings.
+
+    References
+    ----------
+    .. [1] T. Yoshioka and T. Nakatani, "Generalization of multi-channel linear prediction methods for blind MIMO
+       impulse response shortening", IEEE Trans. Audio, Speech, Lang. Process., 2012.
+    .. [2] D. Mauler and R. Martin, "A low delay, variable resolution, perfect reconstruction spectral
+       analysis-synthesis system for speech enhancement", Proc. EUSIPCO, 2007.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import revcomp
+    >>> signal = np.random.default_rng(0).standard_normal((2, 4000))
+    >>> stream = revcomp.Stream(n_mics=2, rate=16000)
+    >>> pieces = [stream.process(block) for block in np.split(signal, 25, axis=1)]
+    >>> np.concatenate([*pieces, stream.flush()]).shape
+    (4000,)
+    >>> stream.latency, stream.hop
+    (255, 128)
     """
 
     max_sample = 1e10  # single precision holds the powers

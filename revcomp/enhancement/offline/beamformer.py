@@ -1,6 +1,6 @@
 """The MVDR beamformer of Braun et al. (2018), Eq. (8), steered at whoever is speaking.
 
-`mwf` has the same beamformer for one fixed talker. It would have to run once for each place, at one and a half times
+`mwf` has the same beamformer for one fixed talker. It would have to run once for each position, at one and a half times
 the cost each, and it does not tell the reverberation in its output from the noise.
 """
 
@@ -73,7 +73,7 @@ def delay_and_sum(spectra: Spectra, talkers: Talkers) -> Spectra:
 
 
 def _steered(spectra: Spectra, talkers: Talkers, weights: Complex) -> Spectra:
-    """Apply `weights` (freq, mic, place), scaled to pass each talker unchanged."""
+    """Apply `weights` (freq, mic, position), scaled to pass each talker unchanged."""
     weights = weights / np.sum(talkers.steering.transpose(1, 2, 0).conj() * weights, axis=1, keepdims=True)
     beams = weights.conj().swapaxes(1, 2).astype(np.complex64) @ spectra
     return beams[:, 0] if beams.shape[1] == 1 else beams[:, talkers.active, np.arange(spectra.shape[2])].copy()

@@ -1,4 +1,4 @@
-"""The room's decay, read off the speech: no sound can die away faster than its reverberation."""
+"""The room's decay, estimated from the speech: no sound can die away faster than its reverberation."""
 
 import numpy as np
 from scipy.ndimage import uniform_filter1d

@@ -40,7 +40,7 @@ def muted_frames(power: Power, config: Stft, settings: Settings) -> Mask:
 def quiet_bins(power: Power, usable: Mask, config: Stft, settings: Settings) -> Power:
     """(freq, frame) weights whose sum with a power over the frames is its noise PSD.
 
-    Quiet is judged on a patch of neighbouring bins and frames. Choosing single bins would pick the noise's own dips.
+    The level is taken over neighbouring bins and frames. Choosing single bins would pick the noise's own dips.
     Only `usable` frames (frame,) are considered.
     """
     level = across_bins(power / power.mean(axis=1, keepdims=True), round(settings.quiet_reach_hz / config.freqs[1]))

@@ -7,17 +7,54 @@ Band = tuple[float, float]
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    """Pass one to `revcomp.enhance`: `Settings(wpe=False)` shows what that stage is worth."""
+    """Switches for the stages of `enhance`, for example to measure what one stage contributes.
+
+    Only the switches below are a stable interface. The other fields are tuned constants, whose names and values may
+    change in any release. All arguments are keywords, and all switches are on by default.
+
+    Parameters
+    ----------
+    remove_offset : bool
+        Remove a DC offset.
+    find_tracks : bool
+        Find separate tracks and faulty channels. If false, all channels that are not silent are one array.
+    wpe : bool
+        Subtract the reverberation that weighted prediction error (WPE) predicts.
+    spare_dry_speech : bool
+        Reduce the dereverberation if the speech has little reverberation.
+    beamformer : bool
+        Apply the MVDR beamformer of [1]_, Eq. (8). If false, the first microphone takes the place of its output.
+    late_psd : bool
+        Estimate the late reverberation PSD. If false, the beamformer and the post-filter suppress only noise.
+    post_filter : bool
+        Apply the single-channel post-filter.
+    learnt : bool
+        Correct the post-filter with the neural network. The method ``"classic"`` switches this off.
+
+    References
+    ----------
+    .. [1] S. Braun et al., "Evaluation and comparison of late reverberation power spectral density estimators",
+       IEEE/ACM Trans. Audio, Speech, Lang. Process., 2018.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import revcomp
+    >>> noise = np.random.default_rng(0).standard_normal(32000)
+    >>> without = revcomp.enhance(noise, 16000, settings=revcomp.Settings(post_filter=False))
+    >>> bool(without.std() > 2 * revcomp.enhance(noise, 16000).std())
+    True
+    """
 
     # The stages, in their order
     remove_offset: bool = True
-    find_tracks: bool = True  # if false, all channels that are not silent are one array
+    find_tracks: bool = True
     wpe: bool = True
     spare_dry_speech: bool = True
     beamformer: bool = True
-    late_psd: bool = True  # if false, the beamformer and the post-filter work against the noise alone
+    late_psd: bool = True
     post_filter: bool = True
-    learnt: bool = True  # if false, the post-filter is the Wiener gain alone: the method `classic`
+    learnt: bool = True
 
     # Blocks and frames
     block_s: float = 15.0  # at most; every filter and statistic is estimated afresh in each block
@@ -25,6 +62,7 @@ class Settings:
     hop_s: float = 0.016  # half the window; the learnt stage knows no other
     offset_s: float = 1.0  # a DC offset may drift, but more slowly than this
     max_gain: float = 4.0  # that brings the output back to the level of the input's speech
+    pause_db: float = 20.0  # an output this far under the loudest block's is taken for a pause
 
     # Channels and tracks
     level_bands_hz: tuple[float, ...] = (100, 450, 900, 1600, 2600, 4000)
@@ -39,6 +77,12 @@ class Settings:
     faint_peak_allowance: float = 0.3  # dB of bleed for each dB that a peak lies under the highest
     dropout_db: float = 15.0  # under a channel's usual level against another,
     dropout_share: float = 0.02  # in this share of the other's loud frames
+    steady_range_db: float = 3.0  # of the timbre within a word's time, if a microphone gives only noise or hum
+    speech_range_db: float = 6.0  # by which the timbre of a working one then varies more,
+    failure_db: float = 10.0  # or by which it lies closer to its noise floor
+    drowned_db: float = 4.0  # above its lowest level, steady sound is more than a channel's own noise floor
+    same_signal: float = 0.9  # correlation of a clipped channel and its safety track, away from the peaks
+    same_source_db: float = 6.0  # by which a talker's level may change from one block to another
     drier_db: float = 0.7  # a gap in `Level.against` that the microphones of one array do not show
     noisier_db: float = 15.0
     fainter_db: float = 8.0
@@ -85,10 +129,10 @@ class Settings:
     # Talkers
     locating_hz: float = 7000.0  # the highest bin that locates a talker
     max_delay_s: float = 0.006  # between two microphones: about 2 m
-    segment_s: float = 0.75  # each segment proposes one place
-    turn_s: float = 0.4  # places are compared over this time
-    max_places: int = 8
-    better_fit: float = 0.15  # a further place must fit its frames this much better than the places so far,
+    segment_s: float = 0.75  # each segment proposes one position
+    turn_s: float = 0.4  # positions are compared over this time
+    max_positions: int = 8
+    better_fit: float = 0.15  # a further position must fit its frames this much better than the positions so far,
     min_evidence: float = 15.0  # and gain this many onset bins of perfect fit
     switch_cost: float = 4.0  # in the same unit
     gain_reach_hz: float = 500.0
@@ -97,7 +141,7 @@ class Settings:
     fitted_hz: Band = (100.0, 7000.0)
     diffuse_share: float = 0.8  # of Γ; the rest is the sample itself, which knows the room and the microphones
     coherence_loading: float = 0.005
-    spacing_bias: float = 0.85  # noise in the sample lowers its coherence, which the fit reads as distance
+    spacing_bias: float = 0.85  # noise in the sample lowers its coherence, so the fit overestimates the distance
 
     # The late PSD
     tail_time: float = 0.8  # of T60, since the past power that drives the tail is itself reverberant

@@ -24,7 +24,7 @@ DELAY_STEP_S = 1e-5
 
 @dataclass(frozen=True)
 class Talkers:
-    """Steering vectors (place, freq, mic) relative to microphone 0, and the place (frame,) that is speaking."""
+    """Steering vectors (position, freq, mic) relative to microphone 0, and the position (frame,) that is speaking."""
 
     steering: Complex
     active: NDArray[np.int_]
@@ -47,13 +47,13 @@ def find_talkers(spectra: Spectra, power: Power, onsets: Power, config: Stft, se
     cross = np.stack([np.vecdot(part[:, :1], part) for part in np.split(phases, starts[1:], axis=2)], axis=2)
     proposals = _peak_delays(np.concatenate([cross, cross.sum(axis=2, keepdims=True)], axis=2), config, settings).T
     fit = _fit(phases, np.stack([delay_steering(delays, freqs) for delays in proposals], axis=1).astype(np.complex64))
-    places = _distinct_places(fit, round(settings.turn_s / config.hop_s), settings)
-    used, active = np.unique(_best_path(fit[places], settings.switch_cost), return_inverse=True)
+    positions = _distinct_positions(fit, round(settings.turn_s / config.hop_s), settings)
+    used, active = np.unique(_best_path(fit[positions], settings.switch_cost), return_inverse=True)
     steering = []
-    for index, place in enumerate(places[used]):
+    for index, position in enumerate(positions[used]):
         own = (active == index).astype(np.float32)
         delays = _refine(
-            weighted_covariance(phases, own * (onsets[: len(freqs)] > 0)), proposals[place], config, settings
+            weighted_covariance(phases, own * (onsets[: len(freqs)] > 0)), proposals[position], config, settings
         )
         weights = own * onsets / power
         level = np.einsum("kmm->km", weighted_covariance(spectra, weights)).real * weights.sum(axis=1, keepdims=True)
@@ -89,7 +89,7 @@ def cross_correlation(cross: Complex | Spectra, config: Stft, settings: Settings
 
 
 def _fit(phases: Spectra, steering: Spectra) -> Real:
-    """(place, frame) agreement of the phases with `steering` (freq, place, mic); a perfect bin adds its weight."""
+    """(position, frame) fit of the phases to `steering` (freq, position, mic); each bin adds up to its weight."""
     _, mics, frames = phases.shape
     fit = np.zeros((frames, steering.shape[1]))
     _add_fit(phases, steering, fit)
@@ -104,33 +104,33 @@ def _add_fit(phases: Spectra, steering: Spectra, fit: Real) -> None:
             first = phases[k, 0, n]
             if first.real or first.imag:
                 own = mics * (first.real * first.real + first.imag * first.imag)
-                for place in range(steering.shape[1]):
+                for position in range(steering.shape[1]):
                     beam = np.complex64(0)
                     for m in range(mics):
-                        beam += steering[k, place, m].conjugate() * phases[k, m, n]
-                    fit[n, place] += beam.real * beam.real + beam.imag * beam.imag - own
+                        beam += steering[k, position, m].conjugate() * phases[k, m, n]
+                    fit[n, position] += beam.real * beam.real + beam.imag * beam.imag - own
 
 
-def _distinct_places(fit: Real, turn: int, settings: Settings) -> NDArray[np.int_]:
+def _distinct_positions(fit: Real, turn: int, settings: Settings) -> NDArray[np.int_]:
     """The best row of `fit`, and then each one that explains some stretch of `turn` frames clearly better."""
     smooth = uniform_filter1d(fit, turn, mode="constant")
-    places = [fit.sum(axis=1).argmax()]
-    while len(places) < settings.max_places:
-        gains = np.maximum(smooth - (1 + settings.better_fit) * np.maximum(smooth[places].max(axis=0), 0), 0).sum(
+    positions = [fit.sum(axis=1).argmax()]
+    while len(positions) < settings.max_positions:
+        gains = np.maximum(smooth - (1 + settings.better_fit) * np.maximum(smooth[positions].max(axis=0), 0), 0).sum(
             axis=1
         )
         if gains.max() < settings.min_evidence:
             break
-        places.append(gains.argmax())
-    return np.array(places)
+        positions.append(gains.argmax())
+    return np.array(positions)
 
 
 def _best_path(fit: Real, switch_cost: float) -> NDArray[np.int_]:
-    """(frame,) Viterbi path through `fit` (place, frame). Where nothing speaks against it, a change comes late."""
-    places, frames = fit.shape
-    if places == 1:
+    """(frame,) Viterbi path through `fit` (position, frame). Where nothing speaks against it, a change comes late."""
+    positions, frames = fit.shape
+    if positions == 1:
         return np.zeros(frames, int)
-    totals = np.zeros((frames + 1, places))  # of the best path that ends in each place
+    totals = np.zeros((frames + 1, positions))  # of the best path that ends in each position
     for n in range(frames):
         totals[n + 1] = np.maximum(totals[n], max(totals[n].tolist()) - switch_cost) + fit[:, n]
     leaders, stays = totals.argmax(axis=1), totals > totals.max(axis=1, keepdims=True) - switch_cost

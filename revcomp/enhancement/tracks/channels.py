@@ -6,6 +6,7 @@ their best channel. So a channel with speech is left out only if another one of 
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import permutations
 
 import numpy as np
 
@@ -15,8 +16,8 @@ from ...algorithms.faults import faint
 from ..offline.chain import wetness
 from ..offline.observation import Observation
 from ..offline.settings import Settings
-from ..offline.spectra import HOP_S
-from .levels import Level
+from ..offline.spectra import HOP_S, transform_for
+from .levels import EDGE, NEAR_PEAK, Level
 from .links import Links
 
 NO_SPEECH = "holds no speech"
@@ -31,12 +32,20 @@ class Track:
     inverted : for each of the channels, whether its polarity is the reverse of the reference's
     level : of the reference
     hears : the references of the other tracks with which it shares sound
+    speech_db : the level of its speech on each channel that picks it up, used or not; the reference comes first
+    equivalent : its channels and their copies, if those are more than one
+    clipped : the channels with its speech that clip, used or not
+    relieves : the channels of other tracks that fail for a time, while this track has all of their speech
     """
 
     channels: list[int]
     inverted: list[bool]
     level: Level = field(compare=False)
     hears: set[int] = field(default_factory=set, compare=False)
+    speech_db: dict[int, float] = field(default_factory=dict, compare=False)
+    equivalent: set[int] = field(default_factory=set, compare=False)
+    clipped: set[int] = field(default_factory=set, compare=False)
+    relieves: set[int] = field(default_factory=set, compare=False)
 
 
 @dataclass(frozen=True)
@@ -63,8 +72,9 @@ class Layout:
         spare, labels = [track.channels[0] for track in self.spare], self.labels
         remarks = []
         for mic, fault in sorted(self.faults.items()):
-            fate = "left out" if mixed else "cleaned by itself" if mic in spare else "left as it is"
-            remarks.append(f"channel {labels[mic]} {fault} and was {fate}")
+            if mixed or fault != NO_SPEECH:  # the fate of a kept channel without speech depends on the other blocks
+                fate = "left out" if mixed else "cleaned by itself" if mic in spare else "left as it is"
+                remarks.append(f"channel {labels[mic]} {fault} and was {fate}")
         for track in self.tracks if mixed else []:
             first = labels[track.channels[0]]
             remarks += [
@@ -81,13 +91,15 @@ class Layout:
 def find_tracks(signal: Real, rate: int, labels: Sequence[int], settings: Settings) -> Layout:
     """The tracks in (mic, sample)."""
     survey = _Survey(signal, rate, labels, settings)
-    levels = dict(survey.levels)
+    levels = survey.all_levels
     if not settings.find_tracks and (live := list(levels)):
-        return Layout([Track(live, [False] * len(live), levels[live[0]])], [], survey.faults, labels)
+        track = Track(live, [False] * len(live), levels[live[0]], set(), survey.speech_db(live), set(live))
+        return Layout([track], [], survey.faults, labels)
     tracks = [survey.track(group) for group in survey.groups()]
     for track in tracks:
         others = [other.channels[0] for other in tracks if other is not track]
         track.hears.update(other for other in others if survey.links.between(track.channels[0], other).related)
+        track.relieves.update(other for other in track.hears if survey.drops_out(other, track.channels[0]))
     spare = [Track([mic], [False], levels[mic]) for mic in levels if survey.faults.get(mic, NO_SPEECH) != NO_SPEECH]
     return Layout(tracks, spare, survey.faults, labels)
 
@@ -101,7 +113,19 @@ class _Survey:
         self.levels = {
             mic: Level(samples, rate, settings) for mic, samples in enumerate(signal) if mic not in self.faults
         }
-        self.links = Links(signal, rate, settings)
+        self.all_levels = dict(self.levels)
+        self._replaced_by: dict[int, int] = {}  # for each channel that drops out, one that has its speech
+        self._failures = {
+            (mic, other): self.levels[mic].failures(self.levels[other]) for mic, other in permutations(self.levels, 2)
+        }
+        hop = transform_for(rate).hop
+        working = signal.copy() if any(self._failures.values()) else signal
+        for mic, level in self.levels.items():
+            stretches = [stretch for other in self.levels for stretch in self._failures.get((mic, other), [])]
+            level.discard(stretches)
+            for stretch in stretches:  # or its noise would hide what the channel shares with the others
+                working[mic, max(stretch.start - EDGE, 0) * hop : (stretch.stop + EDGE) * hop] = 0
+        self.links = Links(working, rate, settings)
 
     def groups(self) -> list[list[int]]:
         """The channels with speech, grouped by their talkers. If none has speech, all are one group."""
@@ -112,8 +136,10 @@ class _Survey:
         self._leave_out({mic: NO_SPEECH for mic, rise in rises.items() if rise < least})
         for mic in list(self.levels):
             others = [other for other in self.levels if other != mic]
-            if 2 * sum(self._drops_out(mic, other) for other in others) >= max(len(others), 1):
+            better = [other for other in others if self.drops_out(mic, other) and not self._is_drier(mic, other)]
+            if 2 * len(better) >= max(len(others), 1) or (better and self.levels[mic].drowned.any()):
                 self._leave_out({mic: "drops out"})
+                self._replaced_by[mic] = better[0]
         groups, rest = [], list(self.levels)
         while rest:
             group = [rest.pop(0)]
@@ -125,12 +151,31 @@ class _Survey:
 
     def track(self, group: list[int]) -> Track:
         """The channels of a group that help each other."""
-        for screen in (self._worse, self._out_of_step, self._faint, self._copies):
-            if len(group) > 1:
-                self._leave_out(screen(group))
-                group = [mic for mic in group if mic in self.levels]
+        related = group + [mic for mic, other in self._replaced_by.items() if other in group]
+        twins: set[int] = set()
+        for screen in (self._clipped, self._worse, self._out_of_step, self._faint, self._copies):
+            faults = screen(group) if len(group) > 1 else {}
+            self._leave_out(faults)
+            group = [mic for mic in group if mic in self.levels]
+            if screen in (self._clipped, self._copies):
+                twins.update(faults)
+        equivalent = {*group, *twins}
         links = (self.links.between(group[0], mic) for mic in group[1:])
-        return Track(group, [False, *(link.inverted for link in links)], self.levels[group[0]])
+        return Track(
+            group,
+            [False, *(link.inverted for link in links)],
+            self.levels[group[0]],
+            speech_db=self.speech_db(list(dict.fromkeys(group + related))),
+            equivalent=equivalent if len(equivalent) > 1 else set(),
+            clipped={mic for mic in related if self.all_levels[mic].clips},
+        )
+
+    def speech_db(self, mics: list[int]) -> dict[int, float]:
+        """The level of the first channel's speech on each of the channels, as far as it can be measured."""
+        first = self.all_levels[mics[0]]
+        gains = {mics[0]: 0.0} | {mic: self.all_levels[mic].gain_over(first) for mic in mics[1:]}
+        level = first.speech_db
+        return {mic: level + gain for mic, gain in gains.items() if np.isfinite(gain)}
 
     def _leave_out(self, faults: dict[int, str]) -> None:
         self.faults |= faults
@@ -148,16 +193,35 @@ class _Survey:
             for share, separation in separations.items()
         )
 
-    def _drops_out(self, mic: int, other: int) -> bool:
-        """Whether it misses speech that the other channel has, and has nothing to offer in return."""
-        mine, theirs = self.levels[mic], self.levels[other]
-        if (
-            mine.misses(theirs) <= theirs.misses(mine) + self.settings.dropout_share
-            or mine.bleed_into(theirs) < -self.settings.fainter_db
-        ):
+    def drops_out(self, mic: int, other: int) -> bool:
+        """Whether it fails for a time while the other channel works, and the other has all of its speech."""
+        mine, theirs, settings = self.levels[mic], self.levels[other], self.settings
+        fails = bool(self._failures[mic, other]) and not theirs.drowned.any()
+        if not fails and mine.misses(theirs) <= theirs.misses(mine) + settings.dropout_share:
+            return False
+        if not mine.is_heard_on(theirs):
             return False
         link = self.links.between(other, mic)
-        return link.related and not link.lag_s and mine.against(theirs)[0] < self.settings.drier_db / 2
+        return link.related and not link.lag_s
+
+    def _is_drier(self, mic: int, other: int) -> bool:
+        """Whether it is worth keeping although it drops out, as a gated close microphone is. Noise is never kept."""
+        mine, theirs = self.levels[mic], self.levels[other]
+        if self._failures[mic, other] and mine.drowned.any() and not theirs.drowned.any():
+            return False
+        return mine.against(theirs)[0] >= self.settings.drier_db / 2
+
+    def _clipped(self, group: list[int]) -> dict[int, str]:
+        """The channels that clip while another has the same signal without clipping, as a safety track does."""
+        faults = {}
+        for mic, other in permutations(group, 2):
+            if self.levels[mic].clips and not self.levels[other].clips:
+                magnitude = np.abs(self.signal[mic])
+                linear = np.maximum(magnitude[1:], magnitude[:-1]) < NEAR_PEAK * magnitude.max()
+                mine, theirs = np.diff(self.signal[[mic, other]]) * linear
+                if abs(mine @ theirs) > self.settings.same_signal * np.linalg.norm(mine) * np.linalg.norm(theirs):
+                    faults[mic] = "clips"
+        return faults
 
     def _worse(self, group: list[int]) -> dict[int, str]:
         """Room microphones beside a close one, channels that only hear bleed, and far noisier ones.

@@ -3,7 +3,7 @@
 from functools import cached_property
 
 import numpy as np
-from scipy.ndimage import maximum_filter1d, median_filter
+from scipy.ndimage import find_objects, label, maximum_filter1d, median_filter, minimum_filter1d
 
 from ...algorithms.arrays import Real
 from ..offline.noise_floor import PHRASE, base_level
@@ -11,7 +11,15 @@ from ..offline.settings import Settings
 from ..offline.spectra import Mask, analyse, mean_power, transform_for
 
 RANGE = 1e-10  # of a channel's peak: where digital silence is put
+LEAKAGE = 1e-4  # of the loudest band: what a tone leaks into other bands does not count
+NEAR_PEAK, FLAT_TOP = 0.9, 0.98  # of a channel's peak: if it clips, most samples above the first exceed the second
 SYLLABLE, WORD = 7, 31  # in frames of 16 ms; a click or a knock lasts under half a syllable
+EDGE = 3  # frames at either end of a steady stretch, over which the level is still changing
+
+
+def hop_energy(signal: Real, hop: int) -> Real:
+    """(frame,) energy of (channel, sample) in each hop, the last of which may be short."""
+    return np.add.reduceat(np.einsum("ms,ms->s", signal, signal), np.arange(0, signal.shape[1], hop))
 
 
 class Level:
@@ -23,18 +31,30 @@ class Level:
     fast, slow : (frame,) dB, in each frame and as the median over a syllable
     floor : dB in its pauses
     peaks : (frame,) the tops of its syllables
+    clips : whether its peaks are cut off
+    drowned : (frame,) where a fault has replaced its sound, see `discard`
     """
 
     def __init__(self, samples: Real, rate: int, settings: Settings) -> None:
         self.settings = settings
-        config, peak = transform_for(rate), np.abs(samples).max()
+        config, magnitude = transform_for(rate), np.abs(samples)
+        peak = magnitude.max()
         edges = np.searchsorted(config.freqs, self.settings.level_bands_hz)
         frames = np.ones(config.frame_count(len(samples)), bool)
         power = mean_power(analyse((samples[None] / peak).astype(np.float32), config, frames))[edges[0] : edges[-1]]
         power += RANGE * power.max()
         self.power = power.T.copy()
         self.bands = np.array([band.sum(axis=0) for band in np.split(power, edges[1:-1] - edges[0])], float)
-        self.fast = 10 * np.log10(self.bands.sum(axis=0)) + 20 * np.log10(peak)
+        self.drowned: Mask = ~frames
+        self._peak_db = 20 * np.log10(peak)
+        high = np.flatnonzero(magnitude > NEAR_PEAK * peak)
+        self.clips = np.sum(magnitude[high] > FLAT_TOP * peak) > max(len(high) / 2, 10)
+        self._near_peak = ~frames
+        self._near_peak[high // config.hop + [[0], [1]]] = True
+        self._measure()
+
+    def _measure(self) -> None:
+        self.fast = 10 * np.log10(self.bands.sum(axis=0)) + self._peak_db
         self.slow = median_filter(self.fast, SYLLABLE)
         self.floor = float(np.quantile(self.slow, 0.05))
         self._lowest = self.fast < np.quantile(self.fast, 0.01) + 6
@@ -47,13 +67,64 @@ class Level:
         self.peaks: Mask = top & (rise >= min(self.settings.speech_rise_db, rise[top].max()))
 
     @cached_property
+    def _timbre(self) -> Real:
+        """(band, frame) dB of each band against the mean of all."""
+        bands = 10 * np.log10(self.bands + LEAKAGE * self.bands.max(axis=0))
+        return np.array([median_filter(band, SYLLABLE) for band in bands - bands.mean(axis=0)])
+
+    @cached_property
+    def _steady(self) -> Mask:
+        """(frame,) where the timbre does not change for as long as a word lasts: noise, hum or silence."""
+        ranges = maximum_filter1d(self._timbre, WORD) - minimum_filter1d(self._timbre, WORD)
+        return maximum_filter1d(ranges.mean(axis=0) < self.settings.steady_range_db, WORD)
+
+    def failures(self, other: "Level") -> list[slice]:
+        """The stretches of frames in which it is steady, while another channel has syllables or is far quieter."""
+        stretches = []
+        for (stretch,) in find_objects(label(self._steady)[0]):
+            inner = slice(stretch.start + EDGE, stretch.stop - EDGE)
+            changing = ~other._steady[inner]
+            mine, theirs = (np.ptp(level._timbre[:, inner], axis=1).mean() for level in (self, other))
+            syllables = changing.sum() >= min(len(changing) / 2, PHRASE)
+            quieter = (self.slow[inner].min() - self.floor) - (other.slow[inner].min() - other.floor)
+            if (syllables and theirs - mine > self.settings.speech_range_db) or quieter > self.settings.failure_db:
+                stretches.append(stretch)
+        return stretches
+
+    def discard(self, stretches: list[slice]) -> None:
+        """Treat those of the steady `stretches` that lie above the noise floor as pauses, and mark them `drowned`."""
+        for stretch in stretches:
+            if np.median(self.slow[stretch]) > self.slow.min() + self.settings.drowned_db:
+                self.drowned[max(stretch.start - EDGE, 0) : stretch.stop + EDGE] = True
+        if self.drowned.any():
+            quietest = self.slow.argmin()
+            self.power[self.drowned], self.bands[:, self.drowned] = self.power[quietest], self.bands[:, [quietest]]
+            self._measure()
+
+    @property
+    def speech_db(self) -> float:
+        """The level of its louder syllables."""
+        return float(np.quantile(self.slow[self.peaks], 0.8))
+
+    def gain_over(self, other: "Level") -> float:
+        """By how many dB it is louder than another channel where both have undistorted sound; NaN if that is rare."""
+        both = np.logical_and.reduce(
+            [(level.fast > level.floor + self.settings.speech_rise_db) & ~level._near_peak for level in (self, other)]
+        )
+        if both.sum() < SYLLABLE:
+            return np.nan
+        mine, theirs = self.fast[both], other.fast[both]
+        weights = 10 ** ((mine - mine.max() + theirs - theirs.max()) / 20)
+        return float(np.quantile(mine - theirs, 0.5, weights=weights, method="inverted_cdf"))
+
+    @cached_property
     def speech_rise(self) -> float:
         """The most dB by which a band rises and falls again within a second, as syllables do.
 
         It is small for noise, hum and time code, and we make it 0 for beeps and bursts, which all have one timbre.
         """
         bands = np.array([median_filter(band, SYLLABLE) for band in self.bands])
-        bands += 1e-4 * bands.max(axis=0)  # what a tone leaks into other bands does not count
+        bands += LEAKAGE * bands.max(axis=0)
         base = base_level(bands)
         rise = 10 * np.log10((bands / base).max(axis=0))
         excess = np.sqrt(bands - base)[:, rise > max(self.settings.speech_rise_db, rise.max() / 2)]
@@ -77,6 +148,18 @@ class Level:
         ratios = maximum_filter1d(other.slow, SYLLABLE)[frames + lag] - self.slow[frames]
         ratios += self.settings.faint_peak_allowance * np.minimum(self.slow.max() - self.slow[frames], 30)
         return float(np.sort(ratios)[int(share * len(ratios))]) if len(frames) else -np.inf
+
+    def is_heard_on(self, other: "Level") -> bool:
+        """Whether another channel has all of its speech, and not merely as bleed.
+
+        The other may have a lower gain. Then the ratio of their levels is the same for all syllables, and these are
+        among the loudest on the other channel too.
+        """
+        limit, theirs = self.settings.fainter_db, other.slow[self.peaks]
+        gain, highest = np.quantile(theirs - self.slow[self.peaks], [0.5, 0.9])
+        if gain > 0 or highest > gain + limit or np.quantile(theirs, 0.9) < other.slow.max() - limit:
+            gain = 0
+        return bool(self.bleed_into(other) - gain >= -limit)
 
     def misses(self, other: "Level") -> float:
         """The share of the other channel's loud frames in which this one has sunk to its very lowest."""

@@ -41,7 +41,7 @@ def _own_sound_db(track: Track, tracks: list[Track]) -> Real:
     return level.slow - ceiling
 
 
-def keep_places(before: Real, after: Real, rate: int) -> Real:
+def preserve_image(before: Real, after: Real, rate: int) -> Real:
     """Channels (mic, sample) that were cleaned apart, with the ratios of their levels put back in every bin.
 
     Tracks that hear each other may be one stereo image, in which a talker must not wander.

@@ -1,0 +1,50 @@
+"""From a filtered block to its output, once the gains of the whole recording are known."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..algorithms.arrays import Real
+from .gains import Route
+from .tracks.mixer import preserve_image
+
+
+def limit_suppression(speech: Real, reference: Real, max_suppression_db: float) -> Real:
+    """The `speech` with its unprocessed `reference` mixed back in, attenuated by that much."""
+    kept = 10 ** (-max_suppression_db / 20)
+    return (1 - kept) * speech + kept * reference
+
+
+@dataclass(frozen=True)
+class FilteredBlock:
+    """A block that waits for its gains.
+
+    Attributes
+    ----------
+    shape : (mic, sample) of the input
+    tracks : for each route its output (channel, sample)
+    remarks : for the user
+    unfiltered : the kept channels (sample,) that hold no speech in this block
+    linked : the input (sample,) of the kept channels that belong to separate tracks and share sound
+    """
+
+    shape: tuple[int, ...]
+    tracks: dict[Route, Real]
+    remarks: list[str]
+    unfiltered: dict[int, Real]
+    linked: dict[int, Real]
+
+    def mix(self, gains: dict[Route, float]) -> Real:
+        """(sample,) the sum of the tracks."""
+        return sum((gains[route] * output[0] for route, output in self.tracks.items()), np.zeros(self.shape[1]))
+
+    def every_channel(self, gains: dict[Route, float], pause_gains: Real, rate: int) -> Real:
+        """(mic, sample) the kept channels. The unfiltered ones get their `pause_gains` (mic,)."""
+        channels = np.zeros(self.shape)
+        for route, output in self.tracks.items():
+            channels[list(route.channels)] = gains[route] * output
+        for mic, samples in self.unfiltered.items():
+            channels[mic] = pause_gains[mic] * samples
+        if linked := list(self.linked):
+            channels[linked] = preserve_image(np.array(list(self.linked.values())), channels[linked], rate)
+        return channels
