@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 from .. import __version__
+from ..lab.remarks import remarks_to
 from .bench import bench
 from .enhance import enhance
 from .explore import explore
@@ -41,7 +42,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # redirected on Windows, it has no Δ
     try:
-        return app(arguments, exit_on_error=False) or 0
+        with remarks_to(lambda text: print(f"revcomp: note: {text}", file=sys.stderr)):
+            return app(arguments, exit_on_error=False) or 0
     except CycloptsError:  # cyclopts has printed it
         return 2
     except (ValueError, OSError) as error:

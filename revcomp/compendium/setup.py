@@ -1,13 +1,18 @@
 """`Setup`: a notebook's parameters, checked and frozen. Their types and limits are all here."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
 
 import numpy as np
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Discriminator, Field, Tag, ValidationError
 
+from ..lab.remarks import remark
 from .batch import named_files
 from .batch.parameters import explained
+
+if TYPE_CHECKING:
+    from ..lab.responses import Room
 
 PAPER_MICS = 8
 MAX_MIC_SECONDS = 4800  # about 1 GB of spectra in each worker
@@ -140,8 +145,11 @@ class Setup(BaseModel):
         others = self.responses or self.array or self.t60 or self.distance_m
         return self.profile == "paper" and "responses" in self._given and not others
 
-    def mics(self, available: int) -> list[int]:
-        """Which of so many microphones are used, the reference first: the first `n_mics`, or a smaller circle."""
+    def mics(self, available: int, dead: Sequence[int] = ()) -> list[int]:
+        """Which of so many microphones are used, the reference first: the first `n_mics`, or a smaller circle.
+
+        Those that are `dead` keep their numbers, and are left out.
+        """
         count = self.n_mics if isinstance(self.n_mics, int) else available
         if count > available:
             raise ValueError(f"parameter n_mics is {count}, but there are {available} microphones")
@@ -155,7 +163,29 @@ class Setup(BaseModel):
                 f"parameter reference is {self.reference}, but the microphones are numbered 0 to {count - 1}"
             )
         used = list(range(0, available, available // count) if self.in_reverb_rooms else range(count))
-        return [used.pop(self.reference), *used]
+        return [mic for mic in [used.pop(self.reference), *used] if mic not in dead]
+
+    def rows_in(self, room: "Room") -> list[int]:
+        """The rows of a room's response that belong to `mics`."""
+        working = [mic for mic in range(room.n_channels) if mic not in room.left_out]
+        return [working.index(mic) for mic in self.mics(room.n_channels, room.left_out)]
+
+    def check_responses(self, rooms: Sequence["Room"]) -> None:
+        """Refuse the user's responses if they cannot offer the microphones that are asked for."""
+        for room in rooms:
+            mics, rows = self.mics(room.n_channels, room.left_out), self.rows_in(room)
+            if len(mics) < 2:
+                raise ValueError(f"{room.name}: the estimators need two working microphones, got {len(mics)}")
+            if len(rows) != len(self.rows_in(rooms[0])):
+                raise ValueError(f"{room.name} and {rooms[0].name} differ in their number of microphones; give n_mics")
+            if mics[0] != self.reference:
+                remark(f"the reference, channel {self.reference}, is dead, so channel {mics[0]} takes its place")
+            if not room.hears_direct[rows[0]]:
+                raise ValueError(
+                    f"{room.name}: the direct sound does not reach channel {mics[0]}; give another reference"
+                )
+            if self.field == "free" and not room.hears_direct.all():
+                raise ValueError(f"{room.name}: field is 'free', but the direct sound does not reach every microphone")
 
     def _check_signals(self) -> None:
         if self.hop_ms and self.hop_ms > self.window_ms / 2:

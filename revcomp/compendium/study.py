@@ -1,5 +1,6 @@
 """The rooms, speech and estimators that a notebook's `Setup` asks for."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -20,6 +21,7 @@ from ..lab.audio import read_audio
 from ..lab.corpus import Utterance
 from ..lab.files import sha256
 from ..lab.methods import ORACLES, Method, own_method, paper_method
+from ..lab.remarks import remark, remarks_to
 from ..lab.responses import Room
 from ..lab.scenes import SpeechScene, speech_scene
 from .labelled import with_units
@@ -42,6 +44,7 @@ class Study:
 
     def __init__(self, setup: Setup, run: Run) -> None:
         self.setup, self.run = setup, run
+        self._left_out: tuple[int, ...] = ()  # the dead channels of the user's responses
         try:
             self.stft = Stft.from_seconds(16000, setup.window_ms / 1000, setup.hop_ms and setup.hop_ms / 1000)
         except ValueError as error:
@@ -89,10 +92,8 @@ class Study:
         """The user's responses; else the measured rooms, or simulated ones if the profile or a parameter needs them."""
         setup = self.setup
         if setup.responses:
-            found = rooms.folder_rooms(setup.responses, rate=self.stft.rate)
-            if setup.array:
-                points = read_array(setup.array, channels=len(found[0].response))
-                found = [replace(room, positions=points, free_field=True).equalised() for room in found]
+            with remarks_to(self._note):
+                found = self._own_rooms(setup.responses)
         elif setup.in_reverb_rooms:
             found = rooms.reverb_rooms()
             self.run.inputs({path.name: sha256(path) for path in corpus.fetch("reverb")})
@@ -102,10 +103,24 @@ class Study:
             raise ValueError("parameter field is 'free', which needs the geometry: give array too")
         if setup.field == "measured":
             found = [replace(room.as_recorded(), free_field=False) for room in found]
-        channels = len(found[0].response)
+        channels = found[0].n_channels
         if self._noise is not None and len(self._noise) != channels:
             raise ValueError(f"{setup.noise_file} has {len(self._noise)} channels, but the responses have {channels}")
-        return [room.select(setup.mics(channels)) for room in found]
+        self._left_out = found[0].left_out
+        return [room.select(setup.rows_in(room)) for room in found]
+
+    def _own_rooms(self, path: str) -> list[Room]:
+        found = rooms.folder_rooms(path, self.setup.array, self.stft.rate)
+        self.setup.check_responses(found)
+        if not self.setup.array or self.setup.field == "measured":
+            return found
+        if all(room.hears_direct.all() for room in found):
+            return [room.equalised() for room in found]
+        remark("the direct sound does not reach every microphone, so the field is taken as measured")
+        return [replace(room, free_field=False) for room in found]
+
+    def _note(self, text: str) -> None:
+        self.run.note("**Note:** " + re.sub(r"([\\`*_\[\]<>$&~|])", r"\\\1", text) + ".")
 
     def _simulated_rooms(self) -> list[Room]:
         setup, t60 = self.setup, _one("t60", self.setup.t60)
@@ -126,13 +141,16 @@ class Study:
     def speech(self) -> list[Utterance]:
         """The speakers to report on: the user's, VCTK's with the `paper` profile, or some of the embedded ones."""
         if folder := self.setup.speech:
-            utterances = corpus.speech_folder(folder, self.stft.rate)
+            seconds = max(corpus.SPEAKER_S, self.setup.duration_s or 0)
+            with remarks_to(self._note):
+                utterances = corpus.speech_folder(
+                    folder, self.stft.rate, n_speakers=self.setup.n_speakers, seconds=seconds
+                )
         elif self.setup.profile == "paper":
             utterances = corpus.vctk_speech()
         else:
-            length = round(QUICK_SECONDS * self.stft.rate)
             count = min(self.setup.n_speakers or QUICK_SPEAKERS - 1, QUICK_SPEAKERS)
-            utterances = [replace(one, signal=one.signal[:length]) for one in corpus.embedded_speech()[:count]]
+            utterances = [one.cut(QUICK_SECONDS) for one in corpus.embedded_speech()[:count]]
         return self._noted(utterances[: self.setup.n_speakers])
 
     def tuning_speech(self) -> list[Utterance]:
@@ -147,7 +165,7 @@ class Study:
 
     def excerpts(self, seconds: float, speakers: Sequence[Utterance] = ()) -> list[Utterance]:
         """The first `seconds` of each of `speakers`, by default those of `speech`."""
-        return [replace(one, signal=one.signal[: round(seconds * one.rate)]) for one in speakers or self.speech()]
+        return [one.cut(seconds) for one in speakers or self.speech()]
 
     def _noted(self, utterances: list[Utterance]) -> list[Utterance]:
         self.run.inputs({f"speech of {one.speaker}": one.sha256 for one in utterances})
@@ -155,7 +173,8 @@ class Study:
 
     def scene(self, room: Room, utterance: Utterance, rsnr_db: float) -> SpeechScene:
         """A speaker in a room. Its noise depends on the seed, the room's name and the speaker alone."""
-        noise = self.setup.noise if self._noise is None else self._noise[self.setup.mics(len(self._noise))]
+        recorded = self._noise
+        noise = self.setup.noise if recorded is None else recorded[self.setup.mics(len(recorded), self._left_out)]
         rng = self.run.rng(room.name, utterance.speaker)
         return speech_scene(room, utterance.signal, rsnr_db=rsnr_db, rng=rng, noise=noise, config=self.stft)
 

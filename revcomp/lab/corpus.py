@@ -1,23 +1,30 @@
 """Speech for the experiments, and the public data that is downloaded on first use."""
 
 import fnmatch
+import hashlib
 import os
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 
+import numpy as np
 import pooch
 
 from ..algorithms.arrays import Real
 from ..algorithms.faults import faint
 from . import resources
-from .audio import audio_files, read_audio
+from .audio import read_audio
 from .files import PathLike, sha256
+from .material.speech_files import speakers_in
+from .material.transcripts import read_transcripts
+from .remarks import listed, remark
 
 Sex = Literal["female", "male", "unknown"]
 
 DATA_VARIABLE = "REVCOMP_DATA"
 MIN_UTTERANCE_S = 0.25
+SPEAKER_S = 30.0  # a speaker's files are joined until they last this long
 RETRIES = 3
 
 _VCTK_FEMALE = ("p228", "p230", "p233", "p236", "p244")
@@ -34,13 +41,19 @@ _EMBEDDED: dict[str, Sex] = {
 
 @dataclass(frozen=True, eq=False)
 class Utterance:
-    """Dry speech of one speaker: `signal` is (sample,), and `sha256` is the hash of the file it came from."""
+    """Dry speech of one speaker: `signal` is (sample,), `sha256` is the hash of its file, and `words` may be empty."""
 
     speaker: str
     sex: Sex
     signal: Real = field(repr=False)
     rate: int
     sha256: str
+    words: str = ""
+
+    def cut(self, seconds: float) -> Self:
+        """At most that long. What is cut no longer has a transcript."""
+        length = round(seconds * self.rate)
+        return self if len(self.signal) <= length else replace(self, signal=self.signal[:length], words="")
 
 
 def embedded_speech(rate: int = 16000) -> list[Utterance]:
@@ -55,23 +68,64 @@ def vctk_speech(rate: int = 16000) -> list[Utterance]:
     return [_utterance(path, name, "female" if name in _VCTK_FEMALE else "male", rate) for name, path in paths.items()]
 
 
-def speech_folder(path: PathLike, rate: int = 16000) -> list[Utterance]:
-    """Channel 0 of every audio file in a folder and below it. Each file counts as a speaker, named after it."""
-    files = audio_files(path, recursive=True)
-    names = [file.relative_to(path).with_suffix("").as_posix() for file in files]
-    if len(set(names)) < len(names):
-        names = [file.relative_to(path).as_posix() for file in files]
-    return [_utterance(file, name, "unknown", rate) for file, name in zip(files, names, strict=True)]
+def transcribed_speech(rate: int = 16000) -> list[Utterance]:
+    """Ten sentences each of seven speakers of LibriSpeech test-other, with their words."""
+    paths = fetch("transcribed", "*.flac")
+    words, _ = read_transcripts(fetch("transcribed", "*.tsv")[0], paths)
+    return [_utterance(path, path.stem.partition("-")[0], "unknown", rate, words[path]) for path in paths]
 
 
-def _utterance(path: Path, speaker: str, sex: Sex, rate: int) -> Utterance:
+def utterances_by_speaker(path: PathLike, rate: int = 16000) -> list[Iterator[Utterance]]:
+    """A user's speech: for each speaker, channel 0 of each of their files, which is read only when it is asked for.
+
+    A subfolder is one speaker, as is a file outside any. docs/input-files.md has the rules, and those of transcripts.
+    """
+    return [
+        (_utterance(file.path, file.speaker, "unknown", rate, file.words) for file in files)
+        for files in speakers_in(Path(path))
+    ]
+
+
+def speech_folder(
+    path: PathLike, rate: int = 16000, *, n_speakers: int | None = None, seconds: float = SPEAKER_S
+) -> list[Utterance]:
+    """One utterance for each of the first `n_speakers` of `utterances_by_speaker`.
+
+    It consists of the speaker's files, whole and in the order of their names, until they last `seconds`.
+    """
+    found, shortened = [], []
+    for utterances in utterances_by_speaker(path, rate)[:n_speakers]:
+        parts: list[Utterance] = []
+        for one in utterances:
+            if parts and sum(len(part.signal) for part in parts) >= seconds * rate:
+                shortened.append(one.speaker)
+                break
+            parts.append(one)
+        found.append(_joined(parts))
+    if shortened:
+        remark(f"only the files of the first {seconds:g} s are used of the speakers {listed(shortened)}")
+    return found
+
+
+def _joined(parts: list[Utterance]) -> Utterance:
+    if len(parts) == 1:
+        return parts[0]
+    return replace(
+        parts[0],
+        signal=np.concatenate([part.signal for part in parts]),
+        sha256=hashlib.sha256("".join(part.sha256 for part in parts).encode()).hexdigest(),
+        words=" ".join(part.words for part in parts) if all(part.words for part in parts) else "",
+    )
+
+
+def _utterance(path: Path, speaker: str, sex: Sex, rate: int, words: str = "") -> Utterance:
     channels = read_audio(path, rate)[0]
     signal = channels[0]
     if len(signal) < MIN_UTTERANCE_S * rate:
         raise ValueError(f"{path}: too short: {len(signal) / rate:.3f} s, and speech needs {MIN_UTTERANCE_S} s")
     if not signal.any() or faint(channels.var(axis=1))[0]:
         raise ValueError(f"{path}: channel 0 is silent, or 30 dB under the others")
-    return Utterance(speaker, sex, signal, rate, sha256(path))
+    return Utterance(speaker, sex, signal, rate, sha256(path), words)
 
 
 def fetch(collection: str, pattern: str = "*", *, download: bool = True) -> list[Path]:

@@ -5,20 +5,21 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-import scipy.fft
-import scipy.signal
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from ..algorithms.arrays import Complex, Real, as_signal
 from ..algorithms.decay import LATE_ONSET_S as LATE_ONSET_S
 from ..algorithms.faults import faint
 from ..algorithms.field import as_positions, delay_steering, diffuse_coherence, psd_matrix
 from ..algorithms.transform import Stft, stft
+from .arrivals import ONSET_LEVEL as ONSET_LEVEL
+from .arrivals import find_arrivals as find_arrivals
+from .arrivals import window
 
 DIRECT_WINDOW_S = 0.0025  # each side of the peak; ours
 DIFFUSE_ONSET_S = 0.05  # from here on, a response is taken to be diffuse
 LEAD_IN_S = 0.005  # kept before the first arrival
-ONSET_LEVEL = 0.2  # the direct sound is the first peak that reaches this share of a channel's largest
+NO_DIRECT_DB = 30.0  # a direct sound is absent if its share of the energy is this far under the best channel's
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +37,7 @@ class Room:
     free_field : model the array by pure delays and Eq. (4), as the paper does; if false, by the response itself
     direct_window_s : half the width of the window that cuts out the direct sound
     gains : (mic, 1), the factors that have been applied to the microphones, if any
+    left_out : the numbers of the file's dead channels, which `response` and `positions` lack
     """
 
     name: str
@@ -50,11 +52,23 @@ class Room:
     free_field: bool = True
     direct_window_s: float = DIRECT_WINDOW_S
     gains: Real | None = None
+    left_out: tuple[int, ...] = ()
+
+    @property
+    def n_channels(self) -> int:
+        """The number of microphones with the dead ones."""
+        return len(self.response) + len(self.left_out)
 
     @property
     def direct(self) -> Real:
         """(mic, sample) direct path: the response under a window that is flat over its middle half."""
-        return self.response * _window(self.response.shape[1], self.arrivals, self.direct_window_s * self.rate)
+        return self.response * window(self.response.shape[1], self.arrivals, self.direct_window_s * self.rate)
+
+    @property
+    def hears_direct(self) -> NDArray[np.bool_]:
+        """(mic,) false for a microphone that the direct sound misses, such as a figure of eight that faces aside."""
+        share = np.sum(self.direct**2, axis=1) / np.sum(self.response**2, axis=1)
+        return share > share.max() * 10 ** (-NO_DIRECT_DB / 10)
 
     def late(self, onset_s: float = LATE_ONSET_S) -> Real:
         """(mic, sample) the response from `onset_s` after the direct sound on."""
@@ -123,42 +137,34 @@ def calibrated(conditions: Sequence[Room]) -> list[Room]:
 
 
 def analyse_response(
-    name: str, response: ArrayLike, rate: int, positions: ArrayLike | None = None, *, t60: float | None = None
+    name: str,
+    response: ArrayLike,
+    rate: int,
+    positions: ArrayLike | None = None,
+    *,
+    t60: float | None = None,
+    arrivals: Real | None = None,
 ) -> Room:
-    """Find the direct sound and the decay in a response (mic, sample). `t60` is a quoted value, if any."""
+    """Find the direct sound and the decay in a response (mic, sample).
+
+    `t60` is a quoted value, if any. `arrivals` (mic,) are the times of the direct sound in samples, if they are known.
+    """
     samples = as_signal(response)
     if (silent := ~samples.any(axis=1) | faint(samples.var(axis=1))).any():
         raise ValueError(f"{name}: channel {silent.argmax()} of the response is silent, or 30 dB under the others")
     points = None if positions is None else as_positions(positions)
     if points is not None and len(points) != len(samples):
         raise ValueError(f"{name} has {len(samples)} channels, but the array has {len(points)} microphones")
-    arrivals = find_arrivals(samples, rate)
+    arrivals = find_arrivals(samples, rate, points) if arrivals is None else arrivals
     start = int(arrivals.min() - LEAD_IN_S * rate)
     samples = np.pad(samples, ((0, 0), (max(-start, 0), 0)))[:, max(start, 0) :]
-    arrivals -= start
+    arrivals = arrivals - start
     measured = decay_time(samples[:, int(arrivals.max() + LATE_ONSET_S * rate) :], rate)
     if np.isnan(measured):
-        raise ValueError(f"{name} does not look like a room response: no decay of 15 dB follows its direct sound")
+        raise ValueError(
+            f"{name} does not look like a room response: no decay stands out of the noise after its direct sound"
+        )
     return Room(name, samples, rate, arrivals, t60 or measured, measured, points, name, free_field=points is not None)
-
-
-def find_arrivals(response: Real, rate: int) -> Real:
-    """(mic,) time of the direct sound in fractional samples.
-
-    The first strong peak of each envelope places a window. Cross-correlating the windowed parts with channel 0 then
-    gives the delays, since the largest sample alone can be several samples off.
-    """
-    envelope = np.abs(scipy.signal.hilbert(response))
-    onsets = (envelope >= ONSET_LEVEL * envelope.max(axis=1, keepdims=True)).argmax(axis=1)
-    reach = round(0.001 * rate)
-    peaks = np.array([onset + row[onset : onset + reach].argmax() for row, onset in zip(envelope, onsets, strict=True)])
-    length = min(peaks.max() + 4 * reach, response.shape[1])
-    spectra = scipy.fft.rfft(response[:, :length] * _window(length, peaks, 2 * reach), 2 * length)
-    upsampling = 32
-    correlation = scipy.fft.irfft(spectra * spectra[0].conj(), 2 * length * upsampling)
-    lags = (peaks - peaks[0])[:, None] * upsampling + np.arange(-reach * upsampling, reach * upsampling + 1)
-    best = np.take_along_axis(correlation, lags % correlation.shape[1], axis=1).argmax(axis=1)
-    return peaks[0] + lags[np.arange(len(lags)), best] / upsampling
 
 
 def decay_time(tail: Real, rate: int) -> float:
@@ -181,9 +187,3 @@ def decay_time(tail: Real, rate: int) -> float:
     if len(fitted) < 3:
         return np.nan
     return float(-60 / np.polyfit(np.arange(len(fitted)) * step / rate, 10 * np.log10(fitted), 1)[0])
-
-
-def _window(length: int, centres: Real, half_width: float) -> Real:
-    """(mic, sample) Tukey windows around `centres`."""
-    offset = np.abs(np.arange(length) - centres[:, None]) / half_width
-    return np.cos(np.pi * np.clip(offset - 0.5, 0, 0.5)) ** 2 * (offset < 1)

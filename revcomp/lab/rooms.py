@@ -1,5 +1,6 @@
-"""Where rooms come from: the image method, the REVERB challenge, or a folder of the user's."""
+"""Where rooms come from: the image method, the REVERB challenge, or the user's files."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import groupby
@@ -13,12 +14,16 @@ from ..algorithms.arrays import MAX_MICS, Real
 from ..algorithms.checks import count, number
 from ..algorithms.field import SPEED_OF_SOUND, as_positions, circular_array
 from . import audio, corpus
+from .array_file import read_array
+from .files import PathLike
+from .material.analysis import measured_rooms
+from .material.response_files import MAX_RESPONSE_S as MAX_RESPONSE_S
+from .material.response_files import read_responses
 from .responses import Room, analyse_response, calibrated
 
 ROOM_SIZE_M = (7.0, 5.5, 3.2)
 AZIMUTH_DEG = 45.0  # of the talker; ours
 MAX_IMAGE_ORDER = 160  # about 2.5 GB of image sources
-MAX_RESPONSE_S = 20.0
 REVERB_T60 = {"1": 0.3, "2": 0.6, "3": 0.7}  # as quoted by Braun et al., Sec. VIII-A
 
 
@@ -102,21 +107,13 @@ def reverb_rooms() -> list[Room]:
     return [room for _, group in groupby(rooms, lambda room: room.group) for room in calibrated(list(group))]
 
 
-def folder_rooms(folder: str | Path, positions: ArrayLike | None = None, rate: int = 16000) -> list[Room]:
-    """One condition for each multichannel audio file in `folder`, named after the file, with its gains as they are."""
-    rooms: list[Room] = []
-    paths = audio.audio_files(folder)
-    stems = [path.stem for path in paths]
-    for path in paths:
-        response = audio.read_audio(path, rate)[0]
-        if response.shape[1] > MAX_RESPONSE_S * rate:
-            raise ValueError(f"{path.name} is longer than {MAX_RESPONSE_S:g} s, the limit for an impulse response")
-        if len(response) < 2:
-            raise ValueError(f"{path.name} has one channel: each response must be one file with all microphones")
-        if rooms and len(response) != len(rooms[0].response):
-            raise ValueError(
-                f"{path.name} has {len(response)} channels, but {paths[0].name} has {len(rooms[0].response)}"
-            )
-        name = path.stem if stems.count(path.stem) == 1 else path.name
-        rooms.append(replace(analyse_response(path.name, response, rate, positions), name=name, group=name))
-    return rooms
+def folder_rooms(folder: PathLike, positions: ArrayLike | PathLike | None = None, rate: int = 16000) -> list[Room]:
+    """A user's responses, with their gains as they are: a SOFA or audio file, or a folder of them.
+
+    `positions` are (mic, 3) in metres or an array file, with a row for each channel, dead or not. Dead channels are
+    left out and a noise floor is removed, each with a warning. docs/input-files.md has the rules.
+    """
+    responses = read_responses(Path(folder), rate)
+    if isinstance(positions, str | os.PathLike):
+        positions = read_array(positions, channels=len(responses[0].samples))
+    return measured_rooms(responses, rate, None if positions is None else as_positions(positions))

@@ -13,6 +13,7 @@ from revcomp.compendium.reproduce import execution, notebooks, runner
 from revcomp.compendium.run import Run
 from revcomp.compendium.setup import OrProfile, Setup
 from revcomp.compendium.study import STATIONARY, Study, versions_of
+from tests.ranking.systems.small import response
 from tests.toys import write_notebook
 
 MEASURED = {"profile": "paper", "responses": None}
@@ -81,7 +82,7 @@ def test_fewer_microphones_are_a_smaller_circle_or_the_users_first():
 
 
 def test_limits_of_one_notebook_and_of_the_users_files_are_checked_before_the_run(tmp_path):
-    soundfile.write(tmp_path / "room.wav", np.eye(100, 2), 16000)
+    soundfile.write(tmp_path / "room.wav", response(0).T, 16000)
     with pytest.raises(ValueError, match="numbered 0 to 1"):
         runner.plan(["03"], pairs=[("responses", str(tmp_path)), ("reference", "2")])
     with pytest.raises(ValueError, match="n_mics must be from 2 to 10"):

@@ -3,10 +3,8 @@ import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from types import SimpleNamespace
 
-import numpy as np
 import pooch
 import pytest
-import soundfile
 
 from revcomp.lab import corpus, resources
 
@@ -108,20 +106,6 @@ def test_embedded_speech_is_small_balanced_and_credited():
     paths = list((folder / "speech").iterdir())
     assert sum(path.stat().st_size for path in paths) < 1e6
     assert all(f"`{path.name}`" in (folder / "README.md").read_text(encoding="utf-8") for path in paths)
-
-
-def test_a_folder_of_speech_names_speakers_after_files(tmp_path):
-    (tmp_path / "ann").mkdir()
-    for name in ["ann/1.wav", "bo.flac"]:
-        soundfile.write(tmp_path / name, np.sin(np.arange(48000) / 20) / 2, 48000)
-    assert [(u.speaker, u.signal.shape) for u in corpus.speech_folder(tmp_path)] == [
-        ("ann/1", (16000,)),
-        ("bo", (16000,)),
-    ]
-    for mute in (np.zeros(16000), np.outer(np.sin(np.arange(16000)), [1e-4, 0.5])):
-        soundfile.write(tmp_path / "mute.wav", mute, 16000)
-        with pytest.raises(ValueError, match="mute.wav: channel 0 is silent"):
-            corpus.speech_folder(tmp_path)
 
 
 def test_a_checkout_comes_before_the_bundled_copy(tmp_path, monkeypatch):

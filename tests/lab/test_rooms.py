@@ -87,8 +87,7 @@ def test_an_impossible_room_is_refused(t60, distance, cause):
     [
         (made_response()[:1], "b.wav has one channel"),
         (made_response(arrivals=(900, 901, 902)), "b.wav has 3 channels, but a.wav has 2"),
-        (made_response() * [[1], [0]], "b.wav: channel 1 of the response is silent"),
-        (made_response() * [[1e-3], [1]], "b.wav: channel 0 of the response is silent, or 30 dB under"),
+        (made_response() * 0, "b.wav: the response is silent"),
         (np.random.default_rng(0).uniform(-1, 1, (2, RATE)), "b.wav does not look like a room response"),
     ],
 )

@@ -3,17 +3,19 @@
 import json
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from ...algorithms.checks import suggestion
 from ...lab.array_file import read_array
 from .. import published
+from ..batch.named_files import PATH_PARAMETERS
 from ..batch.parameters import Parameter, declared, require_known
 from ..setup import Setup, as_list
 
 _OPTION_FOR = {"out_dir": "--out", "own_estimators": "--estimator"}
+_ABOUT_FILES = (*PATH_PARAMETERS, "n_mics", "reference", "field")
 
 
 @dataclass(frozen=True)
@@ -26,30 +28,37 @@ class Notebook:
     text: str
     code: tuple[str, ...]
     parameters: dict[str, Parameter]
+    _checked_files: set[str] = field(default_factory=set, compare=False, repr=False)
 
     def checked(self, values: Mapping[str, Any]) -> dict[str, Any]:
         """The values with absolute paths, once they are known to fit each other and the notebook's defaults."""
         setup = Setup(**{name: parameter.default for name, parameter in self.parameters.items()} | dict(values))
         published.declaration(self.name).check_limits(setup.used)
-        _check_files(setup, with_mics="reference" in self.parameters)
+        about_files = repr([getattr(setup, name) for name in _ABOUT_FILES])
+        if about_files not in self._checked_files:  # most points of a sweep have the same files
+            _check_files(setup, with_mics="reference" in self.parameters)
+            self._checked_files.add(about_files)
         _check_estimator_names(setup)
         return {name: setup.used[name] for name in values}
 
 
 def _check_files(setup: Setup, *, with_mics: bool) -> None:
     """Refuse a file of the wrong kind, and an `n_mics` or a `reference` that the user's files cannot offer."""
-    from ...lab.audio.reading import AudioFile, audio_files
+    from ...lab.audio.reading import AudioFile
+    from ...lab.material.speech_files import speakers_in
 
-    available = len(read_array(setup.array)) if setup.array else None
     if setup.responses:
-        with AudioFile(audio_files(setup.responses)[0]) as file:
-            available = file.channels
+        from ...lab.rooms import folder_rooms  # slow to import
+
+        setup.check_responses(folder_rooms(setup.responses, setup.array))
+    elif setup.array:
+        available = len(read_array(setup.array))
+        if with_mics:
+            setup.mics(available)
     if setup.speech:
-        audio_files(setup.speech, recursive=True)
+        speakers_in(Path(setup.speech))
     for path in filter(None, [setup.noise_file, setup.recording]):
         AudioFile(path).close()
-    if with_mics and available:
-        setup.mics(available)
 
 
 def _check_estimator_names(setup: Setup) -> None:

@@ -1,6 +1,6 @@
 """What a test set is made of, and the scenes that follow from it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import cycle, product
 from pathlib import Path
@@ -12,6 +12,8 @@ from pydantic import BaseModel, Field, ValidationError
 from ...algorithms.arrays import Real
 from ...lab import audio, corpus
 from ...lab.array_file import read_array
+from ...lab.corpus import Utterance
+from ...lab.responses import Room
 from . import conditions, material, mixing
 from .conditions import RATE
 
@@ -82,7 +84,7 @@ class Recipe(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
             if noise == "steady":
                 sound, snr_db = mixing.steady_noise(room, length, rng), self.rsnr_db
             elif noise == "diffuse":
-                sound, snr_db = mixing.diffuse_noise(room, sounds, length, rng), self.everyday_snr_db
+                sound, snr_db = mixing.diffuse_noise(room, _as_heard(sounds, room), length, rng), self.everyday_snr_db
             elif source:
                 sound, snr_db = mixing.point_noise(source, sounds, length, rng), self.everyday_snr_db
             else:  # a lone response offers no second position for the noise
@@ -99,29 +101,38 @@ class Recipe(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
         if self.azimuth_deg is not None and (self.responses or (self.profile == "paper" and not self.array)):
             raise ValueError("parameter azimuth_deg cannot move the talker in measured rooms")
         if self.responses:
-            found = conditions.own(self.responses)
-            if self.array:  # measured responses need no geometry, but a mismatch is a mistake
-                read_array(self.array, channels=len(found[0][0].response))
-            return found
+            return conditions.own(self.responses, self.array)
         if self.array or self.profile == "quick":
             return conditions.simulated(read_array(self.array) if self.array else None, self.azimuth_deg)
         return [condition for room_set in conditions.MEASURED for condition in room_set()]
 
-    def _speakers(self) -> list[Iterator[material.Sentence]]:
+    def _speakers(self) -> list[Iterator[Utterance]]:
         """For each speaker, their sentences over and over."""
+        found: Sequence[Iterable[Utterance]]
         if self.speech:
-            found, longest = material.own_sentences(self.speech), LONGEST_SECONDS
+            found, longest = corpus.utterances_by_speaker(self.speech, RATE), LONGEST_SECONDS
         elif self.profile == "paper":
-            found, longest = material.transcribed_sentences(), LONGEST_SECONDS
+            found, longest = material.by_speaker(material.transcribed_sentences()), LONGEST_SECONDS
         else:
-            found, longest = material.embedded_sentences(), QUICK_SECONDS
-        found = [sentence.cut(self.duration_s or longest) for sentence in found]
-        if silent := [sentence.speaker for sentence in found if not sentence.signal.any()]:
-            raise ValueError(f"the speech of {silent[0]} is silent for the first {self.duration_s or longest:g} s")
-        names = dict.fromkeys(sentence.speaker for sentence in found)
-        return [cycle([sentence for sentence in found if sentence.speaker == name]) for name in names]
+            found, longest = material.by_speaker(corpus.embedded_speech(RATE)), QUICK_SECONDS
+        return [cycle(_cut(one, self.duration_s or longest) for one in utterances) for utterances in found]
 
     def _sounds(self) -> list[Real]:
         if self.noise:
             return material.own_sounds(self.noise)
         return material.everyday_sounds() if self.profile == "paper" else material.synthetic_sounds(self.seed)
+
+
+def _cut(utterance: Utterance, seconds: float) -> Utterance:
+    utterance = utterance.cut(seconds)
+    if not utterance.signal.any():
+        raise ValueError(f"the speech of {utterance.speaker} is silent for the first {seconds:g} s")
+    return utterance
+
+
+def _as_heard(sounds: list[Real], room: Room) -> list[Real]:
+    """The sounds (channel, sample). Those that the room's array has recorded lose its dead channels."""
+    return [
+        np.delete(one, room.left_out, axis=0) if room.left_out and len(one) == room.n_channels else one
+        for one in sounds
+    ]

@@ -1,19 +1,17 @@
 from dataclasses import replace
 
-import h5py
 import numpy as np
 import pytest
-import soundfile
 from numpy.testing import assert_allclose
 
 from revcomp.algorithms.field import measured_coherence
 from revcomp.algorithms.transform import BRAUN_STFT, stft
 from revcomp.lab import corpus, measures, rooms
 from revcomp.lab.measures.alignment import find_delay
-from revcomp.ranking.systems import conditions, mixing
+from revcomp.ranking.systems import mixing
 from revcomp.ranking.systems.recipe import Recipe
 from revcomp.ranking.systems.testset import export
-from tests.ranking.systems.small import response, small_recipe
+from tests.ranking.systems.small import small_recipe
 
 HISS = np.random.default_rng(1).standard_normal((1, 80000))
 
@@ -68,25 +66,6 @@ def test_diffuse_noise_has_full_rank_without_a_geometry():
     noise = mixing.diffuse_noise(room, [HISS], 64000, np.random.default_rng(0))
     values = np.linalg.eigvalsh(measured_coherence(stft(noise, BRAUN_STFT)))
     assert np.median(values[96:, 0]) > 0.1 and np.median(values[3:8, -1]) > 6
-
-
-def test_a_sofa_file_and_mono_files_give_the_same_room(tmp_path):
-    taps = response(0, mics=10)
-    (tmp_path / "mono").mkdir()
-    for mic, channel in enumerate(taps, 1):
-        soundfile.write(tmp_path / "mono" / f"ir_2_C_{mic}.wav", channel, 16000, "DOUBLE")
-    with h5py.File(tmp_path / "room.sofa", "w") as file:
-        file["Data.IR"], file["Data.SamplingRate"], file["Data.Delay"] = [taps], [16000.0], np.zeros((1, 10))
-        file["SourcePosition"], file["ListenerPosition"] = [[90.0, 0, 2]], [[0.0, 0, 0]]
-        file["SourcePosition"].attrs["Type"] = "spherical"
-    [[mono]], [[sofa]] = conditions.own(tmp_path / "mono"), conditions.own(tmp_path / "room.sofa")
-    assert_allclose(mono.response, sofa.response)
-    assert mono.distance == sofa.distance == "far"
-    soundfile.write(tmp_path / "mono" / "ir_1_C_1.wav", taps[0], 16000)
-    with pytest.raises(ValueError, match="ir_1_C has no file for microphone 2"):
-        conditions.own(tmp_path / "mono")
-    with pytest.raises(ValueError, match="not a SOFA file"):
-        conditions.own(tmp_path / "mono" / "ir_1_C_1.wav")
 
 
 def test_the_paper_set_is_crossed_and_uses_nothing_meant_for_training(data_dir, tmp_path, monkeypatch):
