@@ -57,7 +57,7 @@ def _left_out(responses: Sequence[Response], rate: int) -> list[int]:
     """The channels that are dead in any response of one array. All responses lose them, so that it stays one array."""
     dead = np.array([dead_channels(one.samples, rate) for one in responses])  # (response, channel)
     if dead.all(axis=1).any():
-        raise ValueError(f"{responses[dead.all(axis=1).argmax()].source}: the response is silent")
+        raise ValueError(f"{responses[int(dead.all(axis=1).argmax())].source}: the response is silent")
     channels = np.flatnonzero(dead.any(axis=0)).tolist()
     for channel in channels:
         faulty = [one for one, flags in zip(responses, dead, strict=True) if flags[channel]]

@@ -27,8 +27,8 @@ def folder_transcripts(folder: Path, files: Sequence[Path]) -> dict[Path, str]:
         if path.name.lower() == TABLE:
             matched, unmatched = read_transcripts(path, [file for file in files if path.parent in file.parents])
             names = listed([repr(name) for name in unmatched])
-            if unmatched and not matched:
-                raise ValueError(f"{path}: no row matches an audio file: {names}")
+            if not matched:
+                raise ValueError(f"{path}: no row matches an audio file: {names or 'the table is empty'}")
             if unmatched:
                 remark(f"{path.relative_to(folder).as_posix()}: no audio file matches {names}")
             words |= matched

@@ -90,6 +90,7 @@ def test_a_row_without_a_file_and_a_file_without_a_row_are_named(tmp_path):
         ("001.wav\tone", r"'001.wav' fits several files \(ann/001.wav, bo/001.wav\)"),
         ("ann/001\tone\nann/001.wav\ttwo", "two rows with different words"),
         ("cy/001\tone", "no row matches an audio file: 'cy/001'"),
+        ("file\ttext\n", "the table is empty"),
         ("ann/001,one", "a tab must stand"),
         ("ann/001\tcafé", "not UTF-8"),
     ],
