@@ -1,4 +1,4 @@
-"""The build hook that puts the notebooks, without outputs, and their rules and data into a distribution."""
+"""The build hook that puts the notebooks, without outputs, and their rules, data and verdicts into a distribution."""
 
 import json
 import tempfile
@@ -8,6 +8,7 @@ from typing import Any
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 BUNDLED = "revcomp/_bundled"
+VERDICTS = "data/results/claims.json"  # a report shows them beside its previews
 
 
 class Bundle(BuildHookInterface):
@@ -24,6 +25,7 @@ class Bundle(BuildHookInterface):
         for rules in root.glob("notebooks/claims/[!.]*.*"):
             target = f"notebooks/claims/{rules.name}"
             include[str(rules)] = f"{BUNDLED}/{target}" if wheel else target
+        include[str(root / VERDICTS)] = f"{BUNDLED}/{VERDICTS}" if wheel else VERDICTS
         if wheel:
             include |= {str(p): f"{BUNDLED}/data/{p.name}" for p in root.glob("data/[!.]*") if p.name != "results"}
 

@@ -38,7 +38,7 @@ def test_a_wheel_built_from_the_sdist_carries_all_that_the_notebooks_need(tmp_pa
         names = {name.removeprefix("revcomp/") for name in archive.namelist()}
         cells = [c for n in archive.namelist() if n.endswith(".ipynb") for c in json.loads(archive.read(n))["cells"]]
     shipped = [*ROOT.glob("notebooks/*.ipynb"), *ROOT.glob("data/speech/*"), ROOT / "data" / "registry.txt"]
-    shipped += ROOT.glob("notebooks/claims/*.*")
+    shipped += [*ROOT.glob("notebooks/claims/*.*"), ROOT / "data" / "results" / "claims.json"]
     assert {f"_bundled/{path.relative_to(ROOT).as_posix()}" for path in shipped} <= names
     assert {"compendium/display/revcomp.mplstyle", "compendium/display/templates/style.css"} <= names
     assert {"enhancement/offline/learnt.npz", "enhancement/live/learnt.npz"} <= names

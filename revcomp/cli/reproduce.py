@@ -60,16 +60,22 @@ def reproduce(
 
 
 def _tally(claims: list[dict[str, Any]]) -> str:
-    from ..compendium.display.report import count_verdicts
+    from ..compendium.display.report import count_verdicts, is_preview
 
+    if is_preview(claims):
+        return "1 claim previewed" if len(claims) == 1 else f"{len(claims)} claims previewed"
     return ", ".join(f"{count} {verdict}" for verdict, count in count_verdicts(claims).items() if count)
 
 
 def _summarise(console: Console, records: list["Record"], folder: Path) -> None:
+    from ..compendium.display.report import is_preview
+
     finished = [record for record in records if not record.error]
     console.print()
-    if tally := _tally([claim for record in finished for claim in record.claims]):
-        console.print(f"Verdicts   {shown(folder / 'claims.json')}: {tally}")
+    if claims := [claim for record in finished for claim in record.claims]:
+        console.print(f"Verdicts   {shown(folder / 'claims.json')}: {_tally(claims)}")
+    if is_preview(claims):
+        console.print("           A verdict needs the paper's conditions. The report shows the published ones.")
     kinds = {
         "Notebooks": "notebooks/*.ipynb",
         "Datasets": "data/*.nc",

@@ -192,7 +192,8 @@ class Run:
             raise ValueError(f"{self.name}: two claims have the same id")
         with self._writing():
             self._record.claims = list({claim["id"]: claim for claim in self._record.claims + new}.values())
-        _show("\n".join(f"{claim['id']}: {claim['verdict']}" for claim in new), tables.claims_to_html(new))
+        text = "\n".join(f"{claim['id']}: {claim['verdict']}" for claim in new)
+        _show(text, tables.claims_to_html(new, records.published_claims()))
 
     def note(self, markdown: str) -> None:
         """Show prose whose numbers are computed."""

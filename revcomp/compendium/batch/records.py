@@ -126,6 +126,11 @@ def write_claims(folder: Path) -> None:
     write_text(folder / "claims.json", to_json(claims, indent=1))
 
 
+def published_claims() -> list[dict[str, Any]]:
+    """The claims of the committed `paper` run, which an installed package carries too."""
+    return json.loads((resources.folder("data") / "results" / "claims.json").read_text("utf-8"))
+
+
 def output_folder(out_dir: str | Path | None, profile: str) -> Path:
     """The run's folder: `runs/PROFILE` in the working folder, or beside it if that is a checkout's `notebooks`."""
     sources = resources.folder("notebooks").resolve()

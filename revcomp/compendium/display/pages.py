@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-from urllib.parse import unquote, urlsplit
+from urllib.parse import quote, unquote, urlsplit
 
 import jinja2
 from markdown_it import MarkdownIt
@@ -31,19 +31,30 @@ TEMPLATES = jinja2.Environment(
     lstrip_blocks=True,
 )
 _MATHML = LatexToMathML(allow_unreliable_rendering=True)  # such as \widetilde, which some browsers do not stretch
+_HEADING = re.compile(r'<h([23]) id="([^"]*)">(.*?)</h\1>', re.DOTALL)
+LEAST_HEADINGS = 4  # for a table of contents
 
 
 def notebook_page(notebook: "NotebookNode", record: Record) -> str:
     code_style = HtmlFormatter(style="friendly", nobackground=True, cssclass="code")
-    blocks = []
+    blocks, contents = [], []
     for cell in notebook.cells:
+        view = cell.metadata.get("jupyter", {})
         if cell.cell_type == "markdown":
-            blocks.append(_prose(cell.source, with_html=True))
+            prose = _prose(cell.source, with_html=True)
+            blocks.append(_collapsed(prose, "Show the text", view.get("source_hidden")))
+            contents += _headings(prose)
         elif cell.cell_type == "code":
-            blocks.append(highlight(cell.source, PythonLexer(), code_style))
-            blocks += [f'<div class="output">{_output(output)}</div>' for output in cell.outputs]
-    template = TEMPLATES.get_template("notebook.html")
-    return template.render(record=record, blocks=blocks, code_style=code_style.get_style_defs(".code"))
+            source = highlight(cell.source, PythonLexer(), code_style)
+            outputs = "\n".join(f'<div class="output">{_output(output)}</div>' for output in cell.outputs)
+            blocks.append(_collapsed(source, "Show the code", view.get("source_hidden")))
+            blocks.append(_collapsed(outputs, "Show the output", view.get("outputs_hidden")))
+    return TEMPLATES.get_template("notebook.html").render(
+        record=record,
+        blocks=blocks,
+        contents=contents if len(contents) >= LEAST_HEADINGS else [],
+        code_style=code_style.get_style_defs(".code"),
+    )
 
 
 def relink(page: Path) -> None:
@@ -60,6 +71,17 @@ def relink(page: Path) -> None:
     before = page.read_text("utf-8")
     if (after := re.sub(r'<a (?:href|data-absent)="([^"]*)"', link, before)) != before:
         write_text(page, after)
+
+
+def _collapsed(markup: str, summary: str, hidden: bool | None) -> str:
+    """A part of a cell that JupyterLab hides opens with a click."""
+    return f'<details class="cell"><summary>{summary}</summary>{markup}</details>' if hidden and markup else markup
+
+
+def _headings(prose: str) -> list[tuple[str, str, str]]:
+    """The level, link target and markup of each section and subsection, without the links within its title."""
+    found = _HEADING.findall(prose)
+    return [(level, quote(html.unescape(id)), re.sub(r"</?a\b[^>]*>", "", title)) for level, id, title in found]
 
 
 def _output(output: "NotebookNode") -> str:

@@ -176,14 +176,17 @@ def claim_remarks(claim: Mapping[str, Any]) -> str:
     return " ".join(filter(None, remarks))
 
 
-def claims_to_html(claims: Sequence[Mapping[str, Any]]) -> str:
-    """Two columns, the verdict first, so that a phone shows all of it."""
+def claims_to_html(claims: Sequence[Mapping[str, Any]], published: Sequence[Mapping[str, Any]] = ()) -> str:
+    """Two columns, the verdict first, so that a phone shows all of it. A preview shows its `published` verdict."""
+    verdicts = {(claim["paper"], claim["id"]): claim["verdict"] for claim in published}
     verdict = "<b>{mark}&nbsp;{verdict}</b><br><small>{cases}<br>{value}</small>"
     statement = "{statement}<br><small><em>Rule:</em> {rule}<br>{remarks} <code>{id}</code></small>"
     rows = []
     for claim in claims:
         text = {key: str(claim.get(key) or "") for key in ("id", "statement", "rule", "verdict")}
         text |= {"mark": MARKS[claim["verdict"]], "value": claim_value(claim), "cases": claim_cases(claim)}
+        if claim["verdict"] == "inconclusive" and (known := verdicts.get((claim.get("paper"), claim["id"]))):
+            text |= {"mark": MARKS[known], "verdict": f"{known} (published)", "cases": f"this run: {text['cases']}"}
         text = {key: html.escape(part) for key, part in (text | {"remarks": claim_remarks(claim)}).items()}
         rows.append([verdict.format(**text), statement.format(**text)])
     return plain_html(_html(_styler(["verdict, median [95 % interval]", "claim"], rows, str), "ll"))

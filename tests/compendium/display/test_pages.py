@@ -1,5 +1,6 @@
 """The notebooks' pages: their links, their formulas, and their width on a phone."""
 
+import io
 import shutil
 from urllib.parse import unquote, urlsplit
 
@@ -7,11 +8,13 @@ import nbformat
 import pytest
 from bs4 import BeautifulSoup
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
+from PIL import Image
 
 from revcomp.compendium.batch import records
 from revcomp.compendium.display import tables
 from revcomp.compendium.display.pages import notebook_page
 from revcomp.compendium.display.report import write_report
+from revcomp.compendium.reproduce.execution import tidy
 from revcomp.lab import resources
 
 NOTEBOOKS = sorted(resources.folder("notebooks").glob("*.ipynb"))
@@ -86,9 +89,46 @@ def test_roman_letters_stand_upright_and_a_broken_formula_shows_its_source():
     assert page.select_one("code.tex").text == r"\nonsense <b>"
 
 
-@pytest.mark.skipif(CHROMIUM is None, reason="needs chromium on PATH")
-def test_a_phone_shows_the_verdict_and_only_tables_scroll_sideways():
+def test_a_collapsed_cell_stays_collapsed_and_shows_its_output():
+    output = new_output("stream", name="stdout", text="result")
+    hidden = new_code_cell("import a", metadata={"jupyter": {"source_hidden": True}}, outputs=[output])
+    page = parsed(page_of(*tidy(new_notebook(cells=[hidden, new_code_cell("b = 1")])).cells))
+    [details] = page.select("details:not([open])")
+    assert details.pre.text.strip() == "import a"
+    assert [pre.text.strip() for pre in page.select("main > div pre")] == ["result", "b = 1"]
+
+
+def test_a_long_page_has_a_table_of_contents_whose_links_arrive():
+    titles = ["## 1 · One & two", "### The $x$ of [a](b.ipynb)", "## 100 %", '## "Last"']
+    assert parsed(page_of(*map(new_markdown_cell, titles[:3]))).aside is None
+    page = parsed(page_of(*map(new_markdown_cell, ["# Title", *titles])))
+    entries = [(unquote(link["href"]), link.text) for link in page.select("aside a")]
+    assert entries == [(f"#{heading['id']}", heading.text) for heading in page.select("h2, h3")]
+
+
+@pytest.fixture
+def phone():
     playwright = pytest.importorskip("playwright.sync_api")
+    if CHROMIUM is None:
+        pytest.skip("needs chromium on PATH")
+    with playwright.sync_playwright() as driver:
+        browser = driver.chromium.launch(executable_path=CHROMIUM, args=["--disable-background-networking"])
+        yield browser.new_page(viewport={"width": 360, "height": 700})
+
+
+def test_a_formula_that_is_cut_shows_that_it_scrolls(phone):
+    def marked(formula):
+        picture = Image.open(io.BytesIO(formula.screenshot())).convert("L")
+        return picture.crop((picture.width - 12, 2, picture.width - 1, 10)).getextrema()[0] < 128
+
+    phone.set_content(page_of(new_markdown_cell(f"$$a$$\n\n$${'a + ' * 40}b$$")))
+    short, long = phone.locator("div.math").all()
+    assert marked(long) and not marked(short)
+    long.evaluate("element => element.scrollLeft = element.scrollWidth")
+    assert not marked(long)
+
+
+def test_a_phone_shows_the_verdict_and_only_tables_scroll_sideways(phone):
     claim = {"id": "blocking-ml-newton-overestimates", "statement": "The coherence-based estimators overestimate."}
     claim |= {"verdict": "not reproduced", "value": -10.5, "interval": [-12.25, -8.75], "unit": "dB"}
     wide = ["interference"] * 12
@@ -97,10 +137,7 @@ def test_a_phone_shows_the_verdict_and_only_tables_scroll_sideways():
         new_code_cell(outputs=[new_output("display_data", {"text/html": table}) for table in shown]),
         new_markdown_cell("|".join(wide) + "\n" + "|".join("-" * 12)),
     )
-    with playwright.sync_playwright() as driver:
-        browser = driver.chromium.launch(executable_path=CHROMIUM, args=["--disable-background-networking"])
-        page = browser.new_page(viewport={"width": 360, "height": 700})
-        page.set_content(markup)
-        for part in (page.get_by_text("not reproduced"), page.locator("table").first):
-            assert part.evaluate("element => element.getBoundingClientRect().right") <= 360
-        assert page.evaluate("document.documentElement.scrollWidth") == 360
+    phone.set_content(markup)
+    for part in (phone.get_by_text("not reproduced"), phone.locator("table").first):
+        assert part.evaluate("element => element.getBoundingClientRect().right") <= 360
+    assert phone.evaluate("document.documentElement.scrollWidth") == 360
