@@ -86,6 +86,7 @@ class SweepBrowser(Panel):
         self.figure.clear()
         self.figure.set_layout_engine("constrained")
         _draw(self.figure.subplots(), shown, x, lines, where)
+        notice = "\n".join(filter(None, [notice, _empty_lines(shown, lines)]))
         return View(shown.to_dataset(), rerun_command(self._data, path), notice=notice)
 
     def _open(self, settings: dict[str, Any]) -> Path:
@@ -225,6 +226,16 @@ def _draw(ax: Axes, values: xr.DataArray, x: str, lines: str, where: list[str]) 
     phrases = ", ".join(_short(phrase).replace(" ", "\N{NO-BREAK SPACE}") for phrase in where)
     ax.set_title(textwrap.fill(phrases, 60, break_on_hyphens=False))
     ax.set(xlabel="" if x == NONE else plots.plain(_titled(values[x])), ylabel=plots.plain(_titled(values)))
+
+
+def _empty_lines(values: xr.DataArray, lines: str) -> str:
+    """A sentence that names the lines without a finite value, which the legend lists but the figure lacks."""
+    if lines == NONE:
+        return ""
+    drawn = np.isfinite(values.transpose(lines, ...).values).reshape(values.sizes[lines], -1).any(axis=1)
+    names = [name for name, has_values in zip(_labels(values[lines]), drawn, strict=True) if not has_values]
+    names = [plots.label(name) if lines == "estimator" else f"{lines} = {name}" for name in names]
+    return f"No finite value here for: {'; '.join(names)}." if names else ""
 
 
 def _labels(coordinate: xr.DataArray) -> list[str]:

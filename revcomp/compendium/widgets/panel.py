@@ -39,8 +39,9 @@ class View:
     ----------
     results : the numbers behind the figure and the scores
     command : reruns the settings as a batch
-    scores, sounds : text and MP3 files, by label
+    scores, sounds : text and MP3 files, by label; an empty file hides its player
     notice : a problem that leaves the figure valid
+    remark : where the batch shows these results, or how it differs
     """
 
     results: xr.Dataset
@@ -48,6 +49,7 @@ class View:
     scores: Mapping[str, str] = field(default_factory=dict)
     sounds: Mapping[str, bytes] = field(default_factory=dict)
     notice: str = ""
+    remark: str = ""
 
 
 class Panel:
@@ -128,10 +130,8 @@ class Panel:
                     self._canvas.print_png(png, pil_kwargs={"compress_level": 1})
                     self.image.value = png.getvalue()
                 self._present(view, "")
-            except (ValueError, OSError) as error:
-                self._present(None, str(error))
             except Exception as error:
-                self._present(None, f"{type(error).__name__}: {error}")
+                self._present(None, _reason(error))
             finally:
                 self.widget.remove_class("revcomp-busy")
                 self.status.value = ""
@@ -182,13 +182,15 @@ class Panel:
             return
         tiles = (f"<div><small>{html.escape(k)}</small><b>{html.escape(v)}</b></div>" for k, v in view.scores.items())
         self._scores.value = f'<div class="revcomp-scores">{"".join(tiles)}</div>'
-        self._command.value = f"<small>As a batch (a click selects it)</small><code>{html.escape(view.command)}</code>"
+        remark = html.escape(f"As a batch (a click selects it). {view.remark}".strip())
+        self._command.value = f"<small>{remark}</small><code>{html.escape(view.command)}</code>"
         for label, sound in view.sounds.items():
             if label not in self.players:
                 self.players[label] = widgets.Audio(value=sound, format="mpeg", autoplay=False, loop=False)
                 caption = widgets.HTML(f"<small>{html.escape(label)}</small>")
                 self._player_row.children += (widgets.VBox([caption, self.players[label]]),)
             self.players[label].value = sound
+            self.players[label].layout.visibility = None if sound else "hidden"
 
 
 def show(panel: Panel, run: Run, name: str, caption: str) -> None:
@@ -205,12 +207,31 @@ def show(panel: Panel, run: Run, name: str, caption: str) -> None:
 
 
 @contextmanager
+def noting_failure(label: str, notes: list[str]) -> Iterator[None]:
+    """If the block fails, add a sentence about `label` to `notes`, so that the panel can still show all else."""
+    try:
+        yield
+    except Exception as error:
+        notes.append(f"{label} failed at these settings: {_reason(error)}")
+
+
+def no_error_note(label: str) -> str:
+    """For an estimator whose log error is undefined in every bin."""
+    return f"{label} has no log error at these settings: its estimate is zero in every bin that is scored."
+
+
+def _reason(error: Exception) -> str:
+    return str(error) if isinstance(error, ValueError | OSError) else f"{type(error).__name__}: {error}"
+
+
+@contextmanager
 def _styled() -> Iterator[None]:
     """Draw in the compendium's style, and leave the user's own as it is."""
     with _DRAWING, matplotlib.style.context(plots.STYLE):
         yield
 
 
-def score_text(*values: float, digits: int = 2) -> str:
-    """A score, or scores before and after, for readers."""
-    return " → ".join("n/a" if math.isnan(value) else f"{value:.{digits}f}".replace("-", "−") for value in values)
+def score_text(*values: float, digits: int = 2, sign: str = "") -> str:
+    """A score, or scores before and after, for readers. A `sign` of "+" marks positive values too."""
+    texts = (f"{value:{sign}.{digits}f}".replace("-", "−") if math.isfinite(value) else "n/a" for value in values)
+    return " → ".join(texts)

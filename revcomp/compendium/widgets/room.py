@@ -14,7 +14,7 @@ from ...algorithms.estimators import INFO
 from ...algorithms.transform import BRAUN_STFT, istft
 from ...algorithms.wiener import mwf
 from ...lab import corpus
-from ...lab.evaluation import error_summary, filter_scores, input_scores, log_errors
+from ...lab.evaluation import error_summary, filter_scores, improvements, input_scores, log_errors
 from ...lab.measures import METRICS
 from ...lab.methods import Method, paper_method
 from ...lab.rooms import simulated_room
@@ -25,11 +25,11 @@ from ..run import seeded_rng
 from ..study import QUICK_SPEAKERS, TEMPORAL
 from .command import command
 from .controls import lined_up, menu, slider, t60_slider
-from .panel import Panel, View, score_text
+from .panel import Panel, View, no_error_note, noting_failure, score_text
 
 DURATION_S = 3.0
 _RATE = BRAUN_STFT.rate
-_MEASURES = {name: f"{METRICS[name].heading} {METRICS[name].arrow}" for name in ("cd", "pesq", "stoi", "srmr_norm")}
+_GAINS = ("delta_cd_lpc", "delta_pesq", "delta_stoi", "delta_srmr_norm")  # as notebooks 04 and 05 name and label them
 
 _room = lru_cache(maxsize=32)(simulated_room)
 
@@ -91,13 +91,21 @@ class RoomPanel(Panel):
         self.say("Simulating the room…")
         scene = _scene(case)
         self.say(f"Running {plots.label(name)}…")
-        psd = _estimate(case, name)
-        if compensate:
-            psd = compensate_bias(scene.spectrum, psd, scene.model)
-        errors = log_errors(scene, psd, "positive")
-        after = filter_scores(scene, Method(name, function=lambda *_: psd)) | error_summary(errors)
         before, sounds = _unprocessed(case)
-        output = istft(mwf(scene.spectrum, psd, scene.model), length=len(scene.speech))
+        psd = errors = np.full(scene.oracle.shape, np.nan)
+        after = dict.fromkeys(["ir_db", "sdi", *before], np.nan)
+        players = {"Before": sounds[0], "After": b"", "Direct sound alone": sounds[1]}
+        notes: list[str] = []
+        with noting_failure(plots.label(name), notes):
+            psd = _estimate(case, name)
+            if compensate:
+                psd = compensate_bias(scene.spectrum, psd, scene.model)
+            errors = log_errors(scene, psd, "positive")
+            after = filter_scores(scene, Method(name, function=lambda *_: psd))
+            players["After"] = media.mp3(istft(mwf(scene.spectrum, psd, scene.model), length=len(scene.speech)), _RATE)
+            if np.isnan(errors).all():
+                notes.append(no_error_note(plots.label(name)))
+        after |= improvements(after, before) | error_summary(errors)
 
         for image, power in zip(self._images, (scene.oracle, psd), strict=False):
             image.set_data(10 * np.log10(np.maximum(power / scene.oracle.mean(), 1e-12)))
@@ -109,16 +117,20 @@ class RoomPanel(Panel):
             "Error (dB)": score_text(after["mean_db"], digits=1),
             "IR (dB) ↑": score_text(after["ir_db"], digits=1),
             "SDI ↓": score_text(after["sdi"]),
-            **{label: score_text(before[key], after[key]) for key, label in _MEASURES.items()},
+            **{f"{METRICS[key].heading} ↑": score_text(after[key], sign="+") for key in _GAINS},
         }
         numbers = after | {f"input_{key}": value for key, value in before.items()} | {"drr_db": scene.room.drr_db}
         batch = {key: settings[key] for key in ("t60", "distance_m", "rsnr_db", "noise")}
-        batch |= {"estimators": name, "n_speakers": list(_speech()).index(case.speaker) + 1, "seed": self.seed}
+        n_speakers = list(_speech()).index(case.speaker) + 1
+        batch |= {"estimators": name, "n_speakers": n_speakers, "seed": self.seed}
+        remark = f"Its figures show the mean over the first {n_speakers} speakers; its dataset has each of them."
         return View(
             with_units(xr.Dataset(numbers)),
             command("reproduce", "05" if compensate else "04", batch),
             scores,
-            {"Before": sounds[0], "After": media.mp3(output, _RATE), "Direct sound alone": sounds[1]},
+            players,
+            notice="\n".join(notes),
+            remark=remark if n_speakers > 1 else "",
         )
 
 

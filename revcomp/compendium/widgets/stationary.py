@@ -19,11 +19,12 @@ from ..run import seeded_rng
 from ..study import STATIONARY
 from .command import command
 from .controls import Checklist, menu, slider
-from .panel import Panel, View
+from .panel import Panel, View, no_error_note, noting_failure
 
 DURATION_S = 1.0
 BANDS = 32
 _BAND_HZ = (np.arange(BANDS) + 0.5) * BRAUN_STFT.rate / 2 / BANDS
+_MISSING = error_summary(np.full(1, np.nan)) | {"band_mean_db": np.full(BANDS, np.nan)}
 
 
 class _Field(NamedTuple):
@@ -67,13 +68,21 @@ class StationaryPanel(Panel):
         if not names:
             raise ValueError("Tick at least one estimator.")
         field = _Field(**{name: settings[name] for name in _Field._fields[:-1]}, seed=self.seed)
-        rows = [{"estimator": name, **_errors(field, name, beta)[settings["rule"]]} for name in names]
+        rows = []
+        notes: list[str] = []
+        for name in names:
+            errors = _MISSING
+            with noting_failure(plots.label(name), notes):
+                errors = _errors(field, name, beta)[settings["rule"]]
+                if np.isnan(errors["mean_db"]):
+                    notes.append(no_error_note(plots.label(name)))
+            rows.append({"estimator": name, **errors})
         results = collect([rows], ["estimator"], inner={"frequency_hz": _BAND_HZ})
         self._draw(results)
         batch = {name: value for name, value in settings.items() if name != "rule"}  # the notebook draws every rule
         batch |= {"fixed_rsnr_db": field.rsnr_db, "fixed_ddr_db": field.ddr_db}
         batch |= {"duration_s": DURATION_S, "trials": 1, "seed": self.seed}
-        return View(results, command("reproduce", "01", batch))
+        return View(results, command("reproduce", "01", batch), notice="\n".join(notes))
 
     def _draw(self, results: xr.Dataset) -> None:
         for ax in (self._rows, self._bands):
@@ -85,7 +94,8 @@ class StationaryPanel(Panel):
         self._rows.set_xlim(_limits(np.append(results.mean_db - results.lower_db, results.mean_db + results.upper_db)))
         self._bands.axhline(0, color="0.35", lw=0.8)
         bands = results.band_mean_db.assign_coords(khz=results.frequency_hz / 1000)
-        plots.curves(self._bands, bands, "khz", markevery=0.25).set_ylim(_limits(bands.values))
+        # Markers go by their index: matplotlib cannot space them by distance along a curve that has no values.
+        plots.curves(self._bands, bands, "khz", markevery=(2, 7)).set_ylim(_limits(bands.values))
 
 
 def _limits(errors_db: Real) -> tuple[float, float]:

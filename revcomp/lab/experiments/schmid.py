@@ -1,4 +1,4 @@
-"""The experiment of Schmid, Malik and Enzner (2012), Sec. 4: room, line array, scene and ideal beamformer."""
+"""The experiment of Schmid, Malik and Enzner (2012), Sec. 4: room, line array, scene and informed filters."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -10,11 +10,15 @@ from scipy.signal import oaconvolve
 
 from ...algorithms.arrays import Real
 from ...algorithms.field import SPEED_OF_SOUND
+from ...algorithms.ml_bench import Choices
+from ..corpus import Utterance
 from ..rooms import image_method
 
 RATE = 16000
 SNR_DB = 30.0
 SIMULATOR_DELAY = 40  # samples by which every response of pyroomacoustics is late
+DIRECT_MS = 1.0  # the direct sound is what lies this close to its arrival
+EARLY_MS = 32.0  # early reflections end here, as do the paper's 512 taps
 
 Point = tuple[float, float, float]
 
@@ -72,6 +76,25 @@ def delay_and_sum(signal: Real, delays: Real) -> Real:
     return irfft(total, size)[: signal.shape[1]] / len(signal)
 
 
+def true_matched_filter(signal: Real, responses: Real, delays: Real, taps: int = 512) -> Real:
+    """ML-BENCH's equaliser, Eq. (33), given the first `taps` of the true (mic, sample) responses.
+
+    As in ML-BENCH, the taps begin a little before the direct sound at microphone 0, and the denominator of (34) is
+    normalised to one. The (sample,) output is aligned with that direct sound.
+    """
+    before = round(Choices().lead_s * RATE)
+    early = np.pad(responses, ((0, 0), (before, 0)))[:, round(delays[0]) :][:, :taps]
+    size = next_fast_len(signal.shape[1] + 2 * taps, real=True)
+    channels = rfft(early, size)
+    speech = (channels.conj() * rfft(signal, size)).sum(axis=0) / np.linalg.norm(channels, axis=0)
+    return np.roll(irfft(speech, size), before)[: signal.shape[1]]
+
+
+def in_turn(talkers: Sequence[Utterance]) -> Real:
+    """(sample,) the utterances one after the other, at equal power."""
+    return np.concatenate([one.signal / one.signal.std() for one in talkers])
+
+
 def make_scene(
     speech: Real, responses: Real, delays: Real, *, rng: np.random.Generator, snr_db: float = SNR_DB
 ) -> Signals:
@@ -107,13 +130,23 @@ def moving_scene(
     return Signals(signal, np.sum([part.clean for part in parts], axis=0), beamformed)
 
 
-def early_energy_db(responses: Real, delays: Real) -> float:
-    """What a matched filter can collect: the first 32 ms of (mic, sample) responses over their direct sound, in dB.
+def _lag_ms(responses: Real, delays: Real) -> Real:
+    """(mic, sample) time since the direct sound, which arrives after (mic,) `delays` samples."""
+    return (np.arange(responses.shape[1]) - delays[:, None]) * 1000 / RATE
 
-    The direct sound is what lies within 1 ms of the (mic,) `delays`.
-    """
-    lag_ms, energy = (np.arange(responses.shape[1]) - delays[:, None]) * 1000 / RATE, responses**2
-    return float(10 * np.log10(energy[(lag_ms >= -1) & (lag_ms < 32)].sum() / energy[abs(lag_ms) <= 1].sum()))
+
+def early_energy_db(responses: Real, delays: Real) -> float:
+    """What a matched filter can collect: the first 32 ms of (mic, sample) responses over their direct sound, in dB."""
+    lag_ms, energy = _lag_ms(responses, delays), responses**2
+    early = energy[(lag_ms >= -DIRECT_MS) & (lag_ms < EARLY_MS)].sum()
+    return float(10 * np.log10(early / energy[abs(lag_ms) <= DIRECT_MS].sum()))
+
+
+def scale_reflections(responses: Real, delays: Real, *, early_db: float = 0, late_db: float = 0) -> Real:
+    """(mic, sample) responses with one gain on the reflections of the first 32 ms, and another on all later ones."""
+    lag_ms = _lag_ms(responses, delays)
+    gain_db = np.select([lag_ms <= DIRECT_MS, lag_ms < EARLY_MS], [0, early_db], late_db)
+    return responses * 10 ** (gain_db / 20)
 
 
 def compare_channels(estimated: Real, true: Real) -> tuple[float, float]:

@@ -122,6 +122,12 @@ def test_a_slider_of_each_panel_changes_its_figure(address, page):
         assert figure.screenshot() != pixels, title
     assert page.locator(".jp-RenderedImage").count() == 0  # the still pictures do not show beside the panels
 
+    field = panel_of(page, "Stationary field")
+    field.get_by_text("EVD", exact=True).click()
+    drag(page, field, "Smoothing β", 0)
+    expect(field.get_by_role("alert")).to_contain_text("EVD has no log error")
+    expect(field.locator("img.revcomp-figure")).to_be_visible()
+
     room = panel_of(page, "Room")
     expect(room.locator("audio").nth(1)).to_have_js_property("readyState", 4)  # decoded, and ready to play
     drag(page, room, "T60 (s)", 0)

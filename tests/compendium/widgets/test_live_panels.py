@@ -1,8 +1,10 @@
 """Panels (a) to (c) in this process: their numbers, commands and messages."""
 
 import io
+from dataclasses import replace
 
 import matplotlib
+import nbformat
 import numpy as np
 import pytest
 import soundfile
@@ -10,11 +12,13 @@ import soundfile
 from revcomp.algorithms.bias import PAPER_A, PAPER_B
 from revcomp.algorithms.estimators import INFO
 from revcomp.compendium import results
-from revcomp.compendium.reproduce import runner
+from revcomp.compendium.batch.records import write_text
+from revcomp.compendium.reproduce import notebooks, runner
 from revcomp.compendium.run import seeded_rng
-from revcomp.compendium.widgets import BenchPanel, RoomPanel, StationaryPanel, room, show, stationary
+from revcomp.compendium.widgets import BenchPanel, RoomPanel, StationaryPanel, bench, room, show, stationary
 from revcomp.lab import corpus
 from revcomp.lab.evaluation import filter_scores, input_scores
+from revcomp.lab.measures import METRICS
 from revcomp.lab.methods import paper_method
 from revcomp.lab.rooms import simulated_room
 from revcomp.lab.scenes import speech_scene
@@ -88,6 +92,68 @@ def test_the_batch_of_the_room_gives_the_numbers_on_show(planned):
     batch = results.load(job.folder / "data" / "04_wiener_filter.nc").sel(estimator="cdr")
     for name in ("ir_db", "sdi"):
         assert batch[name].item() == pytest.approx(panel.results[name].item(), rel=1e-4)
+    names = {metric.heading: name for name, metric in METRICS.items()}
+    shown = {names[label[:-2]]: text for label, text in panel.view.scores.items() if label[-1] in "↑↓"}
+    assert {"delta_cd_lpc", "delta_pesq", "delta_srmr_norm"} <= shown.keys()  # the panels of Fig. 10
+    for name, text in shown.items():  # a label means the same in both
+        value = float(text.replace("−", "-").replace("n/a", "nan"))
+        assert value == pytest.approx(batch[name].item(), abs=0.051 if name == "ir_db" else 0.0051, nan_ok=True)
+
+
+def test_the_batch_of_ml_bench_plays_and_scores_the_scene_on_show(planned, tmp_path):
+    panel = BenchPanel(seed=2, t60=0.15, n_mics=3, transition=0.99)
+    job = planned(panel.view.command)
+    first_part = nbformat.reads(job.notebook.text, 4)
+    end = next(i for i, cell in enumerate(first_part.cells) if cell.source.startswith("## 2."))
+    first_part.cells[end:] = first_part.cells[-1:]
+    write_text(tmp_path / job.notebook.path.name, nbformat.writes(first_part))
+    job = replace(job, notebook=notebooks.read(tmp_path / job.notebook.path.name))
+
+    [record] = runner.run_all([job], 1, print, lambda *_: None)
+    assert record.error is None
+    assert list(record.audio.values()) == [f"{label}, T60 = 0.15 s" for label in panel.players]
+    batch = results.load(job.folder / "data" / "06_ml_bench.nc")
+    for name in ("sd_db", "stoi"):
+        np.testing.assert_allclose(batch[f"example_{name}"], panel.results[name], rtol=1e-6)
+
+
+def test_an_estimate_of_zero_leaves_the_other_curves_and_a_note(planned):
+    panel = small_field(estimators=["psd_ls", "evd"], beta=0)
+    assert list(np.isfinite(panel.results.mean_db.values)) == [True, False]
+    assert "EVD has no log error" in panel.message.value
+    assert runner.run_all([planned(panel.view.command)], 1, print, lambda *_: None)[0].error is None
+    panel.set(estimators=["evd"])
+    assert panel.view and "EVD has no log error" in panel.message.value
+    panel.set(beta=0.5)
+    assert panel.message.value == ""
+
+
+def refuse(*_, **__):
+    raise np.linalg.LinAlgError("Singular matrix")
+
+
+@pytest.mark.parametrize(
+    ("estimate", "note"),
+    [
+        (refuse, "PSD LS failed at these settings: Singular matrix"),
+        (lambda case, _: room._scene(case).oracle * np.nan, "PSD LS failed at these settings"),
+        (lambda case, _: room._scene(case).oracle * 0, "PSD LS has no log error"),
+    ],
+)
+def test_the_room_outlives_its_estimator(estimate, note, monkeypatch):
+    monkeypatch.setattr(room, "_estimate", estimate)
+    panel = RoomPanel(t60=0.15)
+    assert note in panel.view.notice and panel.view.scores["Error (dB)"] == "n/a"
+    assert panel.players["Before"].value and bool(panel.players["After"].value) == ("failed" not in note)
+
+
+@pytest.mark.parametrize("method", [refuse, lambda signal, *_, **__: signal[0] * np.nan])
+def test_the_beamformer_outlives_ml_bench(method, monkeypatch):
+    panel = BenchPanel(t60=0.15, n_mics=2)
+    monkeypatch.setattr(bench, "ml_bench", method)
+    panel.refresh()
+    assert "ML-BENCH failed" in panel.view.notice and list(np.isfinite(panel.results.sd_db)) == [True, True, False]
+    assert panel.players["ML-BENCH"].layout.visibility == "hidden"
 
 
 def test_set_redraws_once_and_reset_returns():
@@ -123,7 +189,7 @@ def test_failures_show_as_text_and_pass(monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(stationary, "_errors", lambda *_: {}["<b>"])
         panel.set(estimators=["cdr"])
-    assert "KeyError" in panel.message.value and "<b>" not in panel.message.value
+    assert "CDR failed at these settings: KeyError" in panel.message.value and "<b>" not in panel.message.value
     panel.refresh()
     assert panel.message.value == "" and panel.view
 

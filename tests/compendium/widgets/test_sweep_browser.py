@@ -165,3 +165,11 @@ def test_own_estimators_stay_one_word():
     results.save(sweep.assign_attrs(parameters=json.dumps({"own_estimators": [spec]})), Path("own.nc"))
     words = shlex.split(SweepBrowser("own.nc").view.command)
     assert words[words.index("--estimator") + 1] == spec
+
+
+def test_a_line_without_a_finite_value_is_named():
+    errors = (("estimator", "n_mics"), [[1, 2], [np.nan, -np.inf]])
+    browser = SweepBrowser(
+        write_dataset(xr.Dataset({"mean_db": errors}, {"estimator": ["cdr", "evd"], "n_mics": [2, 4]}))
+    )
+    assert curves(browser)[0] == [[2, 1], [4, 2]] and browser.view.notice == "No finite value here for: EVD."

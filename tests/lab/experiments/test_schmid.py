@@ -27,6 +27,25 @@ def test_early_energy_counts_the_reflections_of_32_ms():
     assert schmid.early_energy_db(responses, np.array([50.2, 300])) == pytest.approx(10)
 
 
+def test_early_and_late_reflections_are_scaled_apart_and_the_direct_sound_stays():
+    responses, delays = np.ones((2, 1000)), np.array([50.0, 300])
+    scaled = schmid.scale_reflections(responses, delays, early_db=-20, late_db=20)
+    for row, delay in zip(scaled, (50, 300), strict=True):
+        assert_allclose(row[delay + np.array([-10, 16, 17, 511, 512])], [1, 1, 0.1, 0.1, 10])
+
+
+def test_the_true_matched_filter_collects_the_reflections_within_its_taps():
+    speech, delays = noise(16000), np.array([20.0, 26, 31, 35])
+    responses = np.zeros((4, 900))
+    responses[range(4), delays.astype(int)] = 1
+    responses[range(4), [150, 333, 421, 600]] = 0.7  # the last lies beyond 512 taps
+    scene = schmid.make_scene(speech, responses, delays, rng=np.random.default_rng(0), snr_db=np.inf)
+    outputs = [schmid.true_matched_filter(scene.signal, responses, delays, taps) for taps in (64, 512, 1024)]
+    assert_allclose(outputs[0][:-64], 2 * scene.beamformed[:-64], atol=1e-9)  # it has the direct sound alone
+    similarity = [np.corrcoef(scene.clean, output)[0, 1] for output in outputs]
+    assert similarity[0] < similarity[1] < similarity[2]
+
+
 def test_the_delays_are_those_of_the_simulated_direct_sound():
     assert_allclose(abs(schmid.room_responses(0.2)).argmax(axis=1), schmid.PAPER.delays, atol=0.51)
 
