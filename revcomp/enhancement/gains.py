@@ -55,10 +55,10 @@ class Gains:
         speech, kept = (np.add.reduceat(energy * usable, starts) for energy in (before - noise, after))
         loss = np.clip(speech[kept > 0] / kept[kept > 0], 1, self._settings.max_gain**4)
         totals = self._totals[route]
-        totals.input += before @ usable
+        totals.input += float(before @ usable)
         totals.noise += noise * usable.sum()
         totals.output += kept.sum()
-        totals.loss += kept[kept > 0] @ np.log(loss)
+        totals.loss += float(kept[kept > 0] @ np.log(loss))
         totals.input_peak = max(totals.input_peak, reference.max(), -reference.min())
         totals.output_peak = max(totals.output_peak, output.max(), -output.min())
         totals.loudest_block = max(totals.loudest_block, kept.sum() / len(output))

@@ -59,10 +59,12 @@ def test_a_safety_track_takes_over_at_the_level_of_the_clipped_one(loud_turn, or
 
 @pytest.mark.parametrize("keep_channels", [False, True])
 def test_a_guest_does_not_change_the_level_of_the_host(keep_channels):
-    host, guest = array()[0] * ~during(6, 9), np.resize(voice(2), len(TIME)) * during(6.8, 9)
+    host = 0.06 * np.tanh(array()[0] / 0.06) * ~during(6, 9)  # with low peaks, which limit the gain of the output
+    guest = 0.3 * np.resize(voice(2), len(TIME)) * during(6.8, 9)
     output, said = clean([host, guest] + hiss(2, len(TIME)), keep_channels=keep_channels, settings=BLOCKS)
     assert "separate tracks" in said
-    assert np.ptp(np.delete(turns_db(np.atleast_2d(output)[0]), 2)) < 1.5
+    change = turns_db(np.atleast_2d(output)[0]) - turns_db(clean(host + hiss(len(TIME)), settings=BLOCKS)[0])
+    assert np.ptp(np.delete(change, 2)) < 0.5
 
 
 @pytest.mark.parametrize("keep_channels", [False, True])

@@ -50,7 +50,7 @@ class Level:
         high = np.flatnonzero(magnitude > NEAR_PEAK * peak)
         self.clips = np.sum(magnitude[high] > FLAT_TOP * peak) > max(len(high) / 2, 10)
         self._near_peak = ~frames
-        self._near_peak[high // config.hop + [[0], [1]]] = True
+        self._near_peak[high // config.hop] = self._near_peak[high // config.hop + 1] = True
         self._measure()
 
     def _measure(self) -> None:
