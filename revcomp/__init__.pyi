@@ -6,7 +6,7 @@ from .algorithms.model import Model
 from .algorithms.online import OnlineMwf
 from .algorithms.transform import Stft, istft, stft
 from .algorithms.wiener import mwf, mwf_components
-from .enhancement import Settings, enhance
+from .enhancement import Settings, enhance, fit_model
 from .enhancement.live import Stream
 from .lab.measures.scoring import score
 
@@ -27,6 +27,7 @@ __all__ = [
     "estimate",
     "estimate_joint",
     "fit_bias",
+    "fit_model",
     "istft",
     "ml_bench",
     "mwf",

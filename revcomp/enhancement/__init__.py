@@ -6,15 +6,27 @@ gains : the output level, decided for the whole recording
 output : applies those gains to the filtered blocks
 findings : the summary of a recording: channels used, T60 and SNR
 offset : removal of a DC offset
+fitting/ : `fit_model`, which gives the model of the method `psd_ls` to the user
 tracks/ : which channels form an array, which are separate tracks, and how tracks are mixed
 live/ : `Stream`, the causal form of the chain
 offline/ : the chain for one block: WPE, beamformer and post-filter
 
-The files here may import all three folders. `tracks` and `live` import `offline`, which imports neither.
+The files here may import all folders but `fitting`, which builds on them.
+`tracks` and `live` import `offline`, which imports neither.
 """
 
 from .enhancer import MAX_SUPPRESSION_DB, Enhancer, check_settings, enhance, later_stages
 from .findings import Findings
+from .fitting import fit_model
 from .offline.settings import Settings
 
-__all__ = ["MAX_SUPPRESSION_DB", "Enhancer", "Findings", "Settings", "check_settings", "enhance", "later_stages"]
+__all__ = [
+    "MAX_SUPPRESSION_DB",
+    "Enhancer",
+    "Findings",
+    "Settings",
+    "check_settings",
+    "enhance",
+    "fit_model",
+    "later_stages",
+]

@@ -137,6 +137,24 @@ def later_stages(
     return limit_suppression(speech, channels[0], max_suppression_db)
 
 
+def check_size(n_mics: int, length: int, rate: float) -> None:
+    """Refuse a recording that the blind chain cannot analyse."""
+    if not (isinstance(rate, _NUMBER) and RATES_HZ[0] <= rate <= RATES_HZ[1]):
+        raise ValueError(f"the sampling rate must be from {RATES_HZ[0]} to {RATES_HZ[1]} Hz, got {rate!r}")
+    if length < int(MIN_DURATION_S * rate):
+        raise ValueError(f"too short: {length} samples at {rate:g} Hz are less than {MIN_DURATION_S:g} s")
+    if n_mics > MAX_MICS:
+        raise ValueError(f"{n_mics} channels are more than the limit of {MAX_MICS}")
+
+
+def positions_of(n_mics: int, positions: ArrayLike) -> Real:
+    """(mic, 3) checked positions of that many microphones."""
+    points = as_positions(positions)
+    if len(points) != n_mics:
+        raise ValueError(f"positions are given for {len(points)} microphones, but there are {n_mics}")
+    return points
+
+
 def check_settings(method: str, max_suppression_db: float) -> None:
     """Refuse settings that are wrong for any recording."""
     choose_method(method, 0)
@@ -165,12 +183,7 @@ class Enhancer:
         settings: Settings = DEFAULTS,
     ) -> None:
         check_settings(method, max_suppression_db)
-        if not (isinstance(rate, _NUMBER) and RATES_HZ[0] <= rate <= RATES_HZ[1]):
-            raise ValueError(f"the sampling rate must be from {RATES_HZ[0]} to {RATES_HZ[1]} Hz, got {rate!r}")
-        if length < int(MIN_DURATION_S * rate):
-            raise ValueError(f"too short: {length} samples at {rate:g} Hz are less than {MIN_DURATION_S:g} s")
-        if n_mics > MAX_MICS:
-            raise ValueError(f"{n_mics} channels are more than the limit of {MAX_MICS}")
+        check_size(n_mics, length, rate)
         if method == "classic":
             settings = replace(settings, learnt=False)
         self.length, self.rate, self.method, self.settings = length, round(rate), method, settings
@@ -181,9 +194,7 @@ class Enhancer:
             raise ValueError(f"method {method} needs {self._min_mics} channels, got {n_mics}; auto works with one")
         if method == "stream":
             check_recording(n_mics, rate)
-        self._positions = None if positions is None else as_positions(positions)
-        if self._positions is not None and len(self._positions) != n_mics:
-            raise ValueError(f"positions are given for {len(self._positions)} microphones, but there are {n_mics}")
+        self._positions = None if positions is None else positions_of(n_mics, positions)
         self._max_suppression_db = max_suppression_db
         self._labels = list(range(n_mics) if labels is None else labels)
         self._keep_channels = keep_channels

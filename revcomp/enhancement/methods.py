@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,9 +16,9 @@ from ..algorithms.model import Model
 from ..algorithms.wiener import mwf
 from .live.stream import Stream
 from .offline.chain import dereverberate, late_level, suppress, survey
-from .offline.noise_floor import noise_matrix
+from .offline.noise_floor import noise_matrix, quiet_bins
 from .offline.observation import Observation
-from .offline.spectra import Spectra, mean_power
+from .offline.spectra import Power, Spectra, mean_power
 from .offline.talkers import Talkers
 
 
@@ -72,15 +72,30 @@ def auto(observation: Observation) -> Filtered:
 def blind_models(observation: Observation) -> tuple[list[Model], np.ndarray]:
     """What the paper takes as known, estimated: a model for each talker's place, and the one of each frame."""
     field = survey(observation)
-    noise = noise_matrix(observation.spectra, observation.quiet, observation.settings)
+    noise = noise_matrix(observation.spectra, _without_harmonics(observation), observation.settings)
     decay = decay_per_hop(observation.t60, observation.config.hop_s)
-    late_share = np.minimum(late_level(observation, observation.power)[:, 0] / decay, 0.8)  # from one hop on, not two
-    drr_db = 10 * np.log10(1 / late_share - 1)
+    drr_db = drr_of(late_level(observation, observation.power)[:, 0] / decay)  # from one hop on, not two
     models = [
         Model(steering, field.coherence, noise, t60=observation.t60, drr_db=drr_db, stft=observation.config)
         for steering in field.talkers.steering
     ]
     return models, field.talkers.active
+
+
+def _without_harmonics(observation: Observation) -> Power:
+    """The observation's `quiet` weights (freq, frame), less the bins that stand out within a narrow band.
+
+    Those weights are judged on wide bands, in which rumble can hide a voice's fundamental. It would pass for noise.
+    """
+    wide, narrow = observation.quiet, replace(observation.settings, quiet_reach_hz=30.0, quiet_margin=4.0)
+    both = wide * (quiet_bins(observation.power, wide.any(axis=0), observation.config, narrow) > 0)
+    both = np.where(both.any(axis=1, keepdims=True), both, wide)
+    return both * (wide.sum(axis=1, keepdims=True) / both.sum(axis=1, keepdims=True))
+
+
+def drr_of(late_share: Real) -> Real:
+    """The DRR in dB if that share of the energy is late, but no less than -6 dB."""
+    return 10 * np.log10(1 / np.clip(late_share, 1e-12, 0.8) - 1)
 
 
 def wiener_filter(estimator: str, observation: Observation) -> Filtered:
