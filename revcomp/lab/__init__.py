@@ -1,6 +1,6 @@
 """What an experiment is made of: scenes, rooms, speech, metrics and statistics.
 
-scenes, noise : the microphone signals of an experiment, with their oracle
+scenes, noise, moving : the microphone signals of an experiment, with their oracle
 rooms, responses, arrivals : simulated and measured impulse responses
 corpus, resources : the embedded speech, and the public data
 material/, remarks : a user's responses and speech, and what the user is told about them

@@ -200,6 +200,8 @@ def test_a_line_array_reports_the_documented_side(axis, true, reported):
         ({"signal": np.ones((33, 8000))}, "limit of 32"),
         ({"signal": np.ones((2, 513, 20), complex)}, "real numbers"),
         ({"signal": np.full((2, 8000), np.inf)}, "holds inf"),
+        ({"signal": np.full((2, 8000), 1e200)}, "below 1e"),
+        ({"positions": 1000 * ARRAY[:2]}, "in metres"),
         ({"rate": 16}, "sampling rate"),
         ({"rate": revcomp.Stft()}, "sampling rate"),
         ({"positions": ARRAY}, "for 6 microphones, but there are 2"),

@@ -10,6 +10,7 @@ from ...algorithms.arrays import MAX_MICS, Real, as_signal
 PIECE_S = 5.0  # holds a sentence and a pause
 PIECES = 6
 CHUNK_S = 0.032
+MAX_SAMPLE = 1e50  # the estimators' limit too
 
 
 def as_channels(signal: ArrayLike) -> NDArray:
@@ -25,12 +26,13 @@ def excerpt(signal: NDArray, rate: int) -> Real:
     Every sample is checked, but only one piece at a time is converted to double precision.
     """
     count = int(np.ceil(signal.shape[1] / (PIECE_S * rate)))
-    if count <= PIECES:
-        return as_signal(signal)
     edges = np.arange(count + 1) * signal.shape[1] // count
     pieces = [signal[:, start:stop] for start, stop in pairwise(edges)]
-    if not all(np.isfinite(piece).all() for piece in pieces):
-        as_signal(signal)  # raises, and names the sample
+    if not all(np.abs(piece, dtype=np.float64).max() < MAX_SAMPLE for piece in pieces):
+        peak = np.abs(as_signal(signal)).max()  # this names the first sample that is not finite
+        raise ValueError(f"signal must stay below {MAX_SAMPLE:g}, and reaches {peak:g}")
+    if count <= PIECES:
+        return as_signal(signal)
     ranges_db = np.array([_level_range_db(piece.astype(np.float64), rate) for piece in pieces])
     ranked = np.sort(ranges_db)[::-1]
     lively = np.flatnonzero(ranges_db >= min(ranked[0] / 2, ranked[1]))  # one loud event must not decide alone

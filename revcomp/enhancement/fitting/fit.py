@@ -21,6 +21,7 @@ from .direction import FittedModel, delays_of, direction
 from .excerpts import as_channels, excerpt
 from .microphones import Microphones
 
+MAX_APERTURE_M = 4.0  # twice the longest delay that is searched; larger positions are most likely in another unit
 CLEARLY_M = 0.002  # a difference in the misfit of a plane wave that is more than the error of the delays
 
 
@@ -68,7 +69,8 @@ def fit_model(
     -----
     A model holds one talker in one position, and stationary noise. Of several positions, the one with the most speech
     is taken. The steering vector is relative to the first microphone that works. A dead, duplicated or inverted
-    channel is ordinary input, and the model has an entry for every channel.
+    channel is ordinary input, and the model has an entry for every channel. Delays between the microphones are found
+    up to 6 ms, which is 2 m.
 
     A planar array cannot tell its two sides apart: a horizontal one reports an elevation of 0° or more, which is
     imprecise under about 20°. A line array measures only the angle to its axis. A horizontal one reports the elevation
@@ -97,7 +99,7 @@ def fit_model(
     channels = as_channels(signal)
     check_size(*channels.shape, rate)
     config = _transform(stft, round(rate), len(channels))
-    points = None if positions is None else positions_of(len(channels), positions)
+    points = None if positions is None else _array(len(channels), positions)
     recorded = excerpt(channels, config.rate)
     centred = remove_offset(recorded, config.rate, DEFAULTS)
     if not centred.any():
@@ -118,6 +120,13 @@ def _transform(config: Stft | None, rate: int, mics: int) -> Stft:
     bins = len(config.freqs)
     require_fit(f"a model of {mics} microphones in {bins} bins", 16 * mics**2 * bins, MAX_MATRICES_GB)
     return config
+
+
+def _array(mics: int, positions: ArrayLike) -> Real:
+    points = positions_of(mics, positions)
+    if (aperture := np.ptp(points, axis=0).max()) > MAX_APERTURE_M:
+        raise ValueError(f"positions must be in metres and span at most {MAX_APERTURE_M:g} m, but span {aperture:g}")
+    return points
 
 
 def _of_silence(mics: int, positions: Real | None, config: Stft) -> FittedModel:
