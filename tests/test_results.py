@@ -11,7 +11,6 @@ from revcomp.compendium.labelled import extent, mean_by, part, spread
 from revcomp.compendium.study import COHERENCE_BASED, PAPERS_ELEVEN, STATIONARY
 from revcomp.ranking.estimators import leaderboard
 from revcomp.ranking.systems import analysis
-from revcomp.ranking.systems.tables import in_order
 from scripts import publish
 
 ROOT = Path(__file__).parents[1]
@@ -114,7 +113,7 @@ def test_combined():
 
 
 def benchmark_rows():
-    means = analysis.means(in_order(analysis.mixed(dataset("09"))))
+    means = analysis.means(analysis.mixed(dataset("09")))
     cells = "{0.pesq:.2f} | {0.stoi:.3f} | {0.colouration:.1f} | {0.dnsmos:.2f} | {0.wer:.0f}"
     return [f"| {name} | {cells.format(row)} |" for name, row in means.iterrows()]
 

@@ -48,6 +48,7 @@ def rank(
     *,
     system: Words = (),
     against: str = "unprocessed",
+    compare: Words = (),
     measure: Words = (),
     without: Words = (),
     all_words: Annotated[bool, Parameter(negative="")] = False,
@@ -68,6 +69,8 @@ def rank(
         speech. Can be repeated.
     against
         The system from which the paired differences are taken.
+    compare
+        A system to test against it. By default yours or, without any, all. Can be repeated.
     measure
         FILE.py:FUNCTION: your own metric, a function from (reference, output, rate) to a number. Can be repeated.
     without
@@ -81,29 +84,35 @@ def rank(
     jobs
         The number of workers; one a core by default, up to 8.
     """
+    from ..algorithms.checks import suggestion
     from ..compendium.batch.records import locked
-    from ..compendium.display.tables import alignment
+    from ..compendium.display.tables import alignment, with_marks
     from ..ranking.systems import listening, runner, tables
     from ..ranking.systems import report as ranking_report
-    from ..ranking.systems.analysis import corrections, faults, omissions
+    from ..ranking.systems.analysis import compared, corrections, faults, mixed, omissions
 
     check_jobs(jobs)
     console, errors = plain_console(), plain_console(stderr=True)
     planned = runner.plan(testset, system, measure, without, against, all_words)
+    names = [each.name for each in planned.systems]
+    if unknown := [name for name in compare if name not in names]:
+        raise ValueError(f"there is no system {unknown[0]!r} to compare{suggestion(unknown[0], names)}")
     ranking_report.check_folder(out)
     if save_audio:
         listening.check_folder(out)
     with locked(out), TemporaryDirectory() as scratch, spinner(console, "scoring") as progress:
         planned = replace(planned, scratch=Path(scratch))
         results = runner.run(planned, jobs, lambda done, total: progress(f"{done} of {total}"))
-        ranking_report.write_report(results, against, planned.testset.title, out)
+        comparison = compared(mixed(results), against, [name for name in compare if name in results.system])
+        ranking_report.write_report(results, comparison, planned, out)
         reason = ranking_report.compile_table(out)
         if save_audio:
             progress("saving the audio")
             listening.save_all(planned, results.system.values.tolist(), out)
-    columns, rows = tables.systems_table(results).text
-    print_table(console, columns, rows, alignment(columns, rows))
-    for line in ["", *omissions(results), *corrections(results), *ranking_report.sentences(results, against)[:1]]:
+    table = tables.systems_table(comparison)
+    (columns, rows), sides = table.text, alignment(*table.text)
+    print_table(console, columns, with_marks(rows, sides, table.marked), sides, bold=table.bold)
+    for line in ["", table.caption, *omissions(results), *corrections(results), ranking_report.summary(comparison)]:
         console.print(line)
     compiled = f"; no PDF, since {reason}" if reason else " and systems.pdf"
     console.print(f"Wrote {out / 'index.html'}, {out / 'tables' / 'systems.tex'}{compiled}", style="bold")

@@ -1,7 +1,7 @@
 """The options that the commands share, and their way of writing to the terminal."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Annotated, Literal
@@ -11,6 +11,7 @@ from rich import box
 from rich.console import Console
 from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 from rich.table import Table
+from rich.text import Text
 
 Profile = Literal["quick", "paper"] | None
 Pairs = Annotated[
@@ -35,28 +36,42 @@ def spinner(console: Console, name: str) -> Iterator[Callable[[str], None]]:
         yield lambda detail: live.update(task, description=f"{name}  {detail}")
 
 
-def print_table(console: Console, columns: Sequence[str], rows: Sequence[Sequence[str]], sides: str) -> None:
+def print_table(
+    console: Console,
+    columns: Sequence[str],
+    rows: Sequence[Sequence[str]],
+    sides: str,
+    *,
+    bold: Collection[tuple[int, str]] = (),
+    whole: bool = False,
+) -> None:
     """Print a table without cutting any cell. `sides` has "l" or "r" for the alignment of each column.
 
     A table that is wider than the terminal comes in parts, each of which repeats the columns up to the first with text.
-    A file or a pipe gets one line for the headings and one for each row.
+    A file or a pipe gets one line for the headings and one for each row. With `whole`, the table is one part as wide
+    as the console, also in a pipe, and long names are wrapped. A `bold` cell is given by its row and its heading.
     """
-    if not console.is_terminal:
+    if not (console.is_terminal or whole):
         console = plain_console()
         console.size = (10**5, console.height)
     widths = [max(map(len, [*column.split(), *(row[i] for row in rows), ""])) for i, column in enumerate(columns)]
-    repeated = list(range(max(sides.find("l"), 0) + 1))
-    parts = [repeated[:]]
-    for index in range(len(repeated), len(columns)):
-        if parts[-1] != repeated and sum(widths[i] + 3 for i in [*parts[-1], index]) > console.width:
-            parts.append(repeated[:])
+    names = max(sides.find("l"), 0)
+    parts = [list(range(names + 1))]
+    for index in range(names + 1, len(columns)):
+        if not whole and parts[-1][-1] > names and sum(widths[i] + 3 for i in [*parts[-1], index]) > console.width:
+            parts.append(list(range(names + 1)))
         parts[-1].append(index)
+    gap = 1 if whole and sum(widths) + 2 * (len(widths) - 1) > console.width else 2
+    if whole:
+        widths[names] = max(widths[names] + min(console.width - sum(widths) - gap * (len(widths) - 1), 0), 8)
     for part in parts:
-        table = Table(box=box.SIMPLE_HEAD if console.is_terminal else None, show_edge=False, pad_edge=False)
+        rule = box.SIMPLE_HEAD if console.is_terminal or whole else None  # a box has a space between its columns
+        table = Table(box=rule, show_edge=False, pad_edge=False, padding=(0, gap - 1 if rule else gap, 0, 0))
         for i in part:
-            table.add_column(columns[i], justify="right" if sides[i] == "r" else "left", overflow="fold")
-        for row in rows:
-            table.add_row(*(row[i] for i in part))
+            side: Literal["left", "right"] = "right" if sides[i] == "r" else "left"
+            table.add_column(columns[i], justify=side, overflow="fold", width=widths[i] if whole else None)
+        for number, row in enumerate(rows):
+            table.add_row(*(Text(row[i], "bold" if (number, columns[i]) in bold else "") for i in part))
         if part is not parts[0]:
             console.print()
         console.print(table, soft_wrap=False)

@@ -33,7 +33,8 @@ def reproduce(
     parameter
         NAME VALUE, for the notebooks that have this parameter. A list is V1,V2. Can be repeated.
     estimator
-        FILE.py:FUNCTION or FILE.py:FUNCTION,key=value: your own estimator, ranked beside the others. Can be repeated.
+        Your own estimator, as FILE.py:FUNCTION or NAME=FILE.py:FUNCTION,key=value. It is ranked beside the others.
+        Can be repeated.
     jobs
         The most cores to use; all by default.
     """
@@ -99,9 +100,11 @@ def _summarise(console: Console, records: list["Record"], folder: Path) -> None:
 
 
 def _print_leaderboard(console: Console, content: dict[str, Any]) -> None:
-    from ..compendium.display.tables import alignment
+    from ..compendium.display.tables import alignment, with_marks
 
-    columns, rows = content["columns"], content["rows"]
+    columns, sides = content["columns"], alignment(content["columns"], content["rows"])
+    rows, bold = with_marks(content["rows"], sides, content["marked"]), {tuple(cell) for cell in content["bold"]}
     console.print("\nLeaderboard", style="bold")
-    print_table(console, columns, rows, alignment(columns, rows))
-    console.print("\n" + content["caption"], soft_wrap=False)
+    print_table(console, columns, rows, sides, bold=bold, whole=True)
+    for paragraph in filter(None, [content["caption"], content["summary"]]):
+        console.print("\n" + paragraph, soft_wrap=False)

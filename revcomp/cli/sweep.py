@@ -33,7 +33,8 @@ def sweep(
     out
         The output folder; runs/PROFILE by default.
     estimator
-        FILE.py:FUNCTION or FILE.py:FUNCTION,key=value: your own estimator, added at every point. Can be repeated.
+        Your own estimator, as FILE.py:FUNCTION or NAME=FILE.py:FUNCTION,key=value. It is added at every point.
+        Can be repeated.
     jobs
         The number of local workers; one a core by default.
     scheduler

@@ -176,8 +176,9 @@ class Run:
         """
         table = frame if isinstance(frame, tables.Table) else tables.Table(frame, caption, formats, bold)
         name, (columns, rows) = _file_name(name), table.text
-        marked = table.full_caption(self.profile)
-        self._record.tables[name] = {"caption": marked, "columns": columns, "rows": rows, "bold": list(table.bold)}
+        content = {"caption": table.full_caption(self.profile), "columns": columns, "rows": rows}
+        marks = {"bold": list(table.bold), "marked": list(table.marked), "summary": table.summary}
+        self._record.tables[name] = content | marks
         for suffix in ("csv", "tex"):
             self._record.new_file(self.dir, f"tables/{name}.{suffix}")
         with self._writing():
@@ -198,6 +199,10 @@ class Run:
     def note(self, markdown: str) -> None:
         """Show prose whose numbers are computed."""
         _display({"text/markdown": markdown, "text/plain": markdown})
+
+    def text(self, text: str) -> None:
+        """Show a paragraph as it is. Unlike a `note`, it may hold a name that a user chose."""
+        _show(text, tables.plain_html(f"<p>{html.escape(text)}</p>"))
 
     def finish(self) -> None:
         """The last line of a notebook. Until then the run counts as interrupted, and its claims are not reported."""

@@ -9,10 +9,10 @@ import scipy
 from ..algorithms.arrays import Complex, Real
 from ..algorithms.checks import BETA, at_hop, suggestion
 from ..algorithms.decay import LATE_ONSET_S
-from ..algorithms.estimators import ESTIMATORS, estimate, options_of
+from ..algorithms.estimators import ESTIMATORS, INFO, estimate, options_of
 from ..algorithms.model import Model
 from ..algorithms.transform import BRAUN_STFT, Stft
-from .own_code import load_function
+from .own_code import load_function, split_name
 
 ORACLES = ("oracle", "oracle_coherence")  # Eq. (63) as the estimate, with the model's coherence or with Eq. (64)
 PAPER_BETA = BETA
@@ -81,11 +81,20 @@ def paper_method(name: str, config: Stft = BRAUN_STFT) -> Method:
 
 
 def own_method(spec: str) -> Method:
-    """A user's estimator, from "FILE.py:FUNCTION,key=value,...". It is named after the function and its keywords."""
-    function, options = load_function(spec, "spectrum", "model")
+    """A user's estimator, from "[NAME=]FILE.py:FUNCTION,key=value,...". By default the function names it."""
+    given, source = split_name(spec)
+    if _is_taken(given):
+        raise ValueError(f"the name {given!r} is taken by a row of the leaderboard; give your estimator another")
+    function, options = load_function(source, "spectrum", "model")
     name = function.__name__
     if options:
         name += f"({', '.join(f'{key}={value}' for key, value in options.items())})"
-    if name in ESTIMATORS or name in ORACLES:
+    if _is_taken(name):
         name = f"{function.path.stem}.{name}"
-    return Method(name, options, function)
+    return Method(given or name, options, function)
+
+
+def _is_taken(name: str) -> bool:
+    """Whether datasets or tables have this name for a built-in estimator, a control or a tuned version."""
+    taken = {*ESTIMATORS, *ORACLES, "no estimator", *(info.label for info in INFO.values())}
+    return name.removeprefix("tuned ") in taken or name.endswith("+tuned")

@@ -33,6 +33,17 @@ def load_function(spec: str, *arguments: str) -> tuple["FileFunction", dict[str,
     return function, options
 
 
+def split_name(spec: str) -> tuple[str, str]:
+    """Split "NAME=FILE.py:FUNCTION,..." after its name, which is "" if there is none. A path may hold an = too."""
+    path = spec.strip().partition(".py:")[0]
+    if "=" not in path or ".py:" not in spec or os.path.isfile(os.path.expanduser(f"{path}.py")):
+        return "", spec.strip()
+    name, _, rest = (part.strip() for part in spec.partition("="))
+    if not (name and name.isprintable()):
+        raise ValueError(f"a name must stand before the = of NAME=FILE.py:FUNCTION, got {spec!r}")
+    return name, rest
+
+
 def parse_spec(spec: str) -> tuple[Path, str, dict[str, Any]]:
     """Split "FILE.py:FUNCTION,key=value,..." into its path, function name and keyword values."""
     match = re.fullmatch(r"(.+?\.py):(\w+)(?:[,:\s]\s*(.*))?", spec.strip())

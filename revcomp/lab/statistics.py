@@ -48,9 +48,9 @@ def _variances(values: Real, groups: pd.DataFrame) -> list[_Variance]:
     """The variance of the mean of (item, ...), clustered by each group alone and by all groups together.
 
     Together, it is that of the cells of one room and one speaker, plus the excess of the rooms and of the speakers over
-    it: two-way clustering (Cameron, Gelbach and Miller, 2011), with the excesses kept from going negative. Its degrees of freedom are
-    the harmonic mean of those groups' own, weighted by their variances; Satterthwaite's would give too many false alarms.
-    A group with one member is taken as given.
+    it: two-way clustering (Cameron, Gelbach and Miller, 2011), with the excesses kept from going negative. Its degrees
+    of freedom are the harmonic mean of those groups' own, weighted by their variances; Satterthwaite's would give too
+    many false alarms. A group with one member is taken as given.
     """
     if len(values) < 2:
         return [_Variance(np.full(values.shape[1:], np.nan), np.full(values.shape[1:], np.nan))]
@@ -114,7 +114,7 @@ def holm(p: ArrayLike) -> Real:
 
 
 def _holm_levels(p: Real) -> Real:
-    """(test,) the level at which Holm's procedure decides each test. All that it retains get the level where it stops."""
+    """(test,) the level at which Holm's procedure decides each test. Those not rejected share one level."""
     order = np.argsort(p)
     levels = ALPHA / np.maximum(np.count_nonzero(~np.isnan(p)) - np.arange(len(p)), 1)
     rejected = np.count_nonzero(holm(p) < ALPHA)

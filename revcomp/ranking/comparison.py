@@ -1,128 +1,196 @@
-"""Paired comparisons as tables and a figure, for the leaderboard's rows and for the points of a sweep.
+"""The one comparison of estimators, systems and the points of a sweep: scores over (method, item), and one test."""
 
-`scores` holds some of the MEASURES over (row, item). Its items may have the labels `room` and `speaker`.
-"""
-
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 import xarray as xr
-from matplotlib.figure import Figure
 
-from ..compendium.display import plots
-from ..compendium.display.tables import Table
 from ..lab import statistics
-from ..lab.measures import METRICS
+from ..lab.measures import METRICS, Metric
 
-BOLD_KEY = (
-    "Bold marks the best, and those that a paired t test over the speakers cannot tell from it in these rooms "
-    "(Holm-corrected, 5 %)."
-)
+GROUPS = ("room", "speaker")  # what items may share
+NOT_SIGNIFICANT, NOT_TESTED = "not significant", "not tested"
+MAX_SUMMARISED = 3  # methods that get sentences of their own in a summary
 
-_OF_ESTIMATORS = ("rms_db", "ir_db", "sdi", "delta_pesq", "delta_stoi", "by_ddr_rms_db", "by_rsnr_rms_db")
-MEASURES = {name: METRICS[name] for name in (*_OF_ESTIMATORS, "sd_db", "pesq", "stoi")}  # those that are compared
-FORMATS = {measure.heading: f".{measure.digits}f" for measure in MEASURES.values()}
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """Scores, and the family of comparisons that is tested on them. All that a page says is computed from one of these.
+
+    Attributes
+    ----------
+    scores : a variable (method, item) for each metric. Items may have the coordinates `room` and `speaker`, by which
+        the test clusters them. Methods have the names that readers see.
+    family : for each tested method, the method from which its difference is taken
+    baseline : what readers see for those
+    own : the user's methods, whose rows are marked
+    controls : methods that cannot be the best
+    noun : what a method is, such as "estimator"
+    """
+
+    scores: xr.Dataset
+    metrics: Sequence[Metric]
+    family: Mapping[str, str]
+    baseline: str
+    own: Collection[str] = ()
+    controls: Collection[str] = ()
+    noun: str = "method"
+
+    @property
+    def methods(self) -> list[str]:
+        return [str(name) for name in self.scores.coords["method"].values]
+
+    @property
+    def headline(self) -> list[Metric]:
+        """The metrics of the main table."""
+        return [metric for metric in self.metrics if metric.headline]
+
+    def part(self, methods: Sequence[str] | None = None, items: Any = slice(None)) -> Self:
+        """Some of the methods and items, for a table of means. It tests nothing, so that a page keeps one family."""
+        scores = self.scores.sel({"method": self.methods if methods is None else list(methods)})
+        return replace(self, scores=scores.isel(item=items), family={})
+
+    def scores_of(self, metric: Metric) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """The scores (item, method) of those items to which the metric applies, and the items' GROUPS.
+
+        A word error rate is weighted by the item's `words`, so that the mean is all errors over all words.
+        """
+        scores = self.scores[metric.name]
+        if metric.needs == "transcript":
+            scores = scores.isel(item=scores.words.values > 0)
+            scores = scores * scores.words / scores.words.mean() if scores.size else scores
+        frame = pd.DataFrame(scores.transpose("item", "method").values.astype(float), columns=self.methods)
+        return frame, _groups(scores, "item")
+
+    @cached_property
+    def means(self) -> pd.DataFrame:
+        """(method, metric). One missing score leaves no mean."""
+        columns = {metric.name: self.scores_of(metric)[0].mean(skipna=False) for metric in self.metrics}
+        return pd.DataFrame(columns, self.methods).rename_axis(self.noun)
+
+    def ranks(self, metric: Metric) -> pd.Series:
+        """(method,) 1 for the best mean. Controls have no rank, and neither has a metric without a direction."""
+        means = self.means[metric.name].drop(list(self.controls), errors="ignore") * (-metric.better or np.nan)
+        return means.round(9).rank(method="min").reindex(self.methods)
+
+    def best(self, metric: Metric) -> list[str]:
+        """The method with the best mean, or several with the very same one; none if no method is worse."""
+        ranks = self.ranks(metric)
+        return list(ranks.index[ranks == 1]) if ranks.max() > 1 else []
+
+    @cached_property
+    def differences(self) -> pd.DataFrame:
+        """The family, indexed by the metric's name and the method. Holm's correction covers it in each metric.
+
+        The columns are those of `statistics.paired`, the `result` in a word, and the `sentence` for a paper.
+        """
+        tables = {}
+        for metric in self.metrics:
+            scores, groups = self.scores_of(metric)
+            table = statistics.from_zero(scores[list(self.family)] - scores[list(self.family.values())].values, groups)
+            tables[metric.name] = table.assign(
+                result=[_result(row, metric) for _, row in table.iterrows()],
+                sentence=[statistics.sentence(table, *pair, metric.heading, groups) for pair in self.family.items()],
+            )
+        return pd.concat(tables, names=["metric", self.noun])
+
+    @property
+    def test(self) -> str:
+        """A sentence that names the test and the family."""
+        text = f"The test is a {statistics.design(_groups(self.scores, 'item'))}, at 5 %."
+        if len(self.family) > 1:
+            text += f" Intervals and p values have Holm's correction for {len(self.family)} comparisons in each metric."
+        return text
+
+    def summary(self, methods: Sequence[str] = ()) -> str:
+        """A few sentences on these methods of the family or, by default, on the user's; else on the whole family."""
+        subjects = [name for name in methods or self.own if name in self.family]
+        if not subjects and len(self.family) <= MAX_SUMMARISED:
+            subjects = list(self.family)
+        if subjects:
+            return " ".join(map(self._summary_of, subjects[:MAX_SUMMARISED]))
+        counts = self.differences.result.loc[[metric.name for metric in self.headline]].value_counts()
+        results = listed([f"{count} {'is' if count == 1 else 'are'} {result}" for result, count in counts.items()])
+        return f"Of {counts.sum()} comparisons with {self.baseline}, {results}."
+
+    def _summary_of(self, method: str) -> str:
+        baseline, first = self.family[method], self.headline[0]
+        labels: dict[str, list[str]] = {}
+        for metric in self.headline:
+            labels.setdefault(self.differences.result[metric.name, method], []).append(metric.label)
+        phrases = {result: f"is significantly {result}" for result in ("better", "worse", "higher", "lower")}
+        phrases |= {NOT_SIGNIFICANT: "does not differ significantly", NOT_TESTED: "could not be tested"}
+        findings = [f"{phrase} in {listed(labels[result])}" for result, phrase in phrases.items() if result in labels]
+        text = f"Compared with {baseline}, {method} {'; it '.join(findings)}."
+        means = self.means[first.name][[method, baseline]]
+        if means.notna().all():
+            ours, theirs = (f"{mean:.{first.digits}f}".replace("-", "−") for mean in means)
+            unit = "" if first.units == "1" else f" {first.units}"
+            text += f" Its mean {first.label} is {ours}{unit}, against {theirs}{unit}."
+        return text
+
+
+def compare(
+    scores: xr.Dataset,
+    baseline: str,
+    *,
+    methods: Sequence[str] = (),
+    metrics: Sequence[Metric] | None = None,
+    own: Collection[str] = (),
+    controls: Collection[str] = (),
+    noun: str = "method",
+) -> Comparison:
+    """Compare `methods` with one baseline: by default the user's or, without any, all but the controls.
+
+    `metrics` are by default those variables of `scores` (method, item) that are in METRICS and have any value.
+    """
+    names = [str(name) for name in scores.coords["method"].values]
+    if unknown := [name for name in (baseline, *methods) if name not in names]:
+        raise ValueError(f"there is no {noun} {unknown[0]!r} to compare; choose from {', '.join(names)}")
+    choices = (methods, own, [name for name in names if name not in controls], names)
+    tested = next((choice for choice in choices if set(choice) - {baseline}), ())
+    family = {name: baseline for name in names if name in tested and name != baseline}
+    return Comparison(scores, measured(scores) if metrics is None else metrics, family, baseline, own, controls, noun)
+
+
+def measured(scores: xr.Dataset) -> list[Metric]:
+    """The METRICS among the variables that have any value: PESQ has none without its extra."""
+    return [METRICS[str(name)] for name in scores if name in METRICS and scores[name].notnull().any()]
 
 
 def by_item(results: xr.Dataset) -> xr.Dataset:
-    """Scores over (row, condition, trial) as (row, item): each speaker in each condition is an item."""
+    """Scores over (..., condition, trial) as (..., item): each speaker in each condition is an item."""
     items = results.stack(item=["condition", "trial"], create_index=False)
     labels = {"room": items.get("room", items.condition), "speaker": items.trial}
     return items.reset_coords(drop=True).assign_coords({name: ("item", each.values) for name, each in labels.items()})
 
 
-def taken(scores: xr.Dataset) -> list[str]:
-    """The MEASURES that have any value: PESQ has none without its extra."""
-    return [name for name in MEASURES if name in scores and scores[name].notnull().any()]
-
-
-def by_speaker(scores: xr.DataArray) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """For `statistics`, with the rooms taken as given: each speaker's mean (speaker, row), and no groups."""
-    if "speaker" in scores.coords:
-        scores = scores.groupby("speaker").mean(skipna=False)
-    frame = scores.astype(float).transpose(..., "row").to_pandas()
-    return pd.DataFrame(frame), pd.DataFrame(index=frame.index)
-
-
-def leaders(scores: xr.Dataset, measure: str) -> list[str]:
-    """The best row, and those that cannot be told from it in these rooms. One speaker gives no test, and no ties."""
-    frame, groups = by_speaker(scores[measure])
-    found = statistics.best_and_ties(frame, groups, higher_is_better=MEASURES[measure].better > 0)
-    return found if len(frame) > 1 else found[:1]
-
-
-def bold_cells(scores: xr.Dataset, rows: list[str]) -> list[tuple[int, str]]:
-    """The `leaders` of each measure, as cells of a table with these `rows`."""
-    return [(rows.index(row), MEASURES[name].heading) for name in taken(scores) for row in leaders(scores, name)]
-
-
-def means(scores: xr.Dataset) -> pd.DataFrame:
-    """(row, heading). One missing score leaves no mean."""
-    columns = {MEASURES[name].heading: scores[name].mean("item", skipna=False).to_series() for name in taken(scores)}
-    return pd.DataFrame(columns)
-
-
-def differences(scores: xr.Dataset, against: Mapping[str, str]) -> pd.DataFrame:
-    """Each row of `against` less the row that it names, indexed by (measure, row).
-
-    The columns are those of `statistics.paired`, which allow for shared rooms and speakers, and the `sentence` that
-    says so. `p_these_rooms` is `p_holm` with the rooms taken as given.
-    """
-    groups = scores[taken(scores)[0]].isel(row=0, drop=True).to_dataframe().filter(["room", "speaker"])
-    tables = {}
-    for name in taken(scores):
-        values, heading = scores[name].astype(float), MEASURES[name].heading
-        gaps = values.sel(row=list(against)) - values.sel(row=list(against.values())).values
-        table = _from_zero(pd.DataFrame(gaps.transpose("item", "row").to_pandas()), groups)
-        said = [statistics.sentence(table, row, baseline, heading, groups) for row, baseline in against.items()]
-        tables[heading] = table.assign(p_these_rooms=_from_zero(*by_speaker(gaps)).p_holm, sentence=said)
-    return pd.concat(tables, names=["measure", "row"])
-
-
-def margins(scores: xr.DataArray) -> pd.Series:
-    """(row,) half the 95 % interval of the mean over the speakers."""
-    table = _from_zero(*by_speaker(scores))
+def margins(scores: xr.DataArray, dim: str = "row") -> pd.Series:
+    """(dim,) half the 95 % interval of each mean of `scores` (dim, item), clustered by the items' GROUPS, if any."""
+    scores = scores.transpose(..., dim)
+    table = statistics.from_zero(pd.DataFrame(scores.to_pandas()), _groups(scores, str(scores.dims[0])))
     return table.high - table.difference
 
 
-def _from_zero(frame: pd.DataFrame, groups: pd.DataFrame) -> pd.DataFrame:
-    return statistics.paired(frame.assign(**{"": 0.0}), "", groups)
+def listed(words: Sequence[str]) -> str:
+    """As in "a, b and c"."""
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
-def differences_table(found: pd.DataFrame, what: str, baseline: str) -> Table:
-    """`differences` for readers; each row is one of `what`, such as an estimator."""
-    headings = {"p_holm": "p, Holm", "p_these_rooms": "p, these rooms"}
-    frame = found.drop(columns="sentence").rename(columns=headings).rename_axis(["measure", what])
-    formats = dict.fromkeys(["difference", "low", "high"], "+.3f") | dict.fromkeys(["p", *headings.values()], ".4f")
-    caption = (
-        f"Each {what} less {baseline}. The 95 % intervals and the p values allow for shared rooms and speakers. "
-        "The last column takes these rooms as given, and is Holm-corrected too."
-    )
-    bold = [(int(row), "difference") for row in np.flatnonzero(found.p_holm < statistics.ALPHA)]
-    return Table(frame, caption, formats, bold, "Bold marks a p under 0.05 after Holm's correction for that measure.")
+def _groups(scores: xr.Dataset | xr.DataArray, dim: str) -> pd.DataFrame:
+    names = [name for name in GROUPS if name in scores.coords and scores[name].dims == (dim,)]
+    return pd.DataFrame({name: scores[name].values for name in names}, range(scores.sizes[dim]))
 
 
-def differences_figure(found: pd.DataFrame, series: Mapping[str, Mapping[str, str]], baseline: str) -> Figure:
-    """A panel for each measure. Each of the `series` has its colour, and maps the axis's labels to rows of `found`."""
-    measures = found.index.unique("measure")
-    ticks = list(dict.fromkeys(tick for rows in series.values() for tick in rows))
-    height = 1.1 + len(ticks) * (0.15 + 0.07 * len(series))
-    fig = Figure(figsize=(2.2 + 1.7 * max(len(measures), 2), height), layout="constrained")
-    axes = fig.subplots(1, len(measures), sharey=True, squeeze=False)[0]
-    signs = {measure.heading: measure.arrow for measure in MEASURES.values()}
-    for ax, measure in zip(axes, measures, strict=True):
-        ax.axvline(0, color="0.3", lw=0.8)
-        for index, (name, rows) in enumerate(series.items()):
-            part = found.loc[measure].loc[list(rows.values())]
-            y = np.array([ticks.index(tick) for tick in rows]) + 0.7 * ((index + 0.5) / len(series) - 0.5)
-            style = {"marker": "osD^v"[index % 5], "ms": 4, "ls": "", "elinewidth": 1, "label": plots.plain(name)}
-            ax.errorbar(part.difference, y, xerr=part.high - part.difference, **style)
-        ax.set_title(f"{measure} {signs[measure]}".replace(", ", ",\n"), size="medium")
-        ax.locator_params(axis="x", nbins=3)
-    axes[0].set_yticks(range(len(ticks)), map(plots.plain, ticks))
-    axes[0].set_ylim(len(ticks) - 0.5, -0.5)
-    fig.supxlabel(plots.plain(f"difference from {baseline}; the arrows point to better"), size="medium")
-    if any(series):
-        fig.legend(axes[0].containers, map(plots.plain, series), loc="outside upper center", ncols=3)
-    return fig
+def _result(row: pd.Series, metric: Metric) -> str:
+    if np.isnan(row.p_holm):
+        return NOT_TESTED
+    if row.p_holm >= statistics.ALPHA:
+        return NOT_SIGNIFICANT
+    if metric.better:
+        return "better" if row.difference * metric.better > 0 else "worse"
+    return "higher" if row.difference > 0 else "lower"

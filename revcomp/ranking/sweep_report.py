@@ -1,19 +1,32 @@
 """A sweep's report: each point against the first, estimator by estimator, in `sweep.html` and the folder `sweep`."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
-import matplotlib.style
 import xarray as xr
 
+from ..algorithms.estimators import ESTIMATORS
 from ..compendium.batch import records
 from ..compendium.display import media, plots
 from ..compendium.display.pages import TEMPLATES
-from ..compendium.display.tables import Table
-from ..lab.files import atomic_path
-from . import comparison
+from ..lab.methods import ORACLES
+from . import tables
+from .comparison import Comparison, by_item, measured
+from .report import Report
 
+COMPARED = (
+    "rms_db",
+    "ir_db",
+    "sdi",
+    "delta_pesq",
+    "delta_stoi",
+    "by_ddr_rms_db",
+    "by_rsnr_rms_db",
+    "sd_db",
+    "pesq",
+    "stoi",
+)
 METHODS = ("estimator", "signal", "sound", "system")  # what the notebooks call the things that they compare
 ITEMS = ("condition", "trial", "item")
 MAX_SHOWN = 10  # points besides the first; the CSV files hold all
@@ -28,19 +41,22 @@ def write_report(folder: Path, title: str, outcomes: Mapping[str, xr.Dataset | s
     for name in FILES:
         (folder / "sweep" / name).unlink(missing_ok=True)
     scores, notes = paired_scores(done)
-    parts = {} if scores is None else _compare(scores, folder / "sweep", profile)
-    page = TEMPLATES.get_template("sweep.html").render(
-        title=title, count=len(outcomes), failed=failed, notes=notes, parts=parts, preview=profile == "quick"
-    )
+    context = {"title": title, "count": len(outcomes), "failed": failed, "notes": notes, "preview": profile == "quick"}
+    if scores is None:
+        page = TEMPLATES.get_template("sweep.html").render(comparison=None, **context)
+    else:
+        report = Report(folder, profile, media.stamp_for(profile), "sweep", "sweep", label="tab:sweep-")
+        names = [name for dataset in done.values() if "estimator" in dataset.dims for name in dataset.estimator.values]
+        page = _page(report, scores, {str(name) for name in names} - {*ESTIMATORS, *ORACLES}, context)
     records.write_text(folder / "sweep.html", page)
     if not (index := folder / "index.html").exists() or records.is_sweeps(index):
         records.write_text(index, page)
 
 
 def paired_scores(datasets: Mapping[str, xr.Dataset]) -> tuple[xr.Dataset | None, list[str]]:
-    """The measures over (point, method, item), or None if there is nothing to compare, and how they were found."""
+    """The metrics over (point, method, item), or None if there is nothing to compare, and how they were found."""
     notes: dict[str, None] = {}
-    parts = [_measures(dataset, notes) for dataset in datasets.values()]
+    parts = [_metrics(dataset, notes) for dataset in datasets.values()]
     if len(parts) < 2 or not all(part.data_vars for part in parts):
         return None, []
     for dim, word in {"condition": "conditions", "trial": "speakers or trials", "item": "items"}.items():
@@ -56,7 +72,7 @@ def paired_scores(datasets: Mapping[str, xr.Dataset]) -> tuple[xr.Dataset | None
     joined = xr.concat(parts, "point", data_vars="all", coords="minimal", compat="override", join="outer")
     joined = joined.assign_coords(point=list(datasets)).sel({"method": methods})
     if {"condition", "trial"} <= set(joined.dims):
-        joined = comparison.by_item(joined)
+        joined = by_item(joined)
     elif "item" not in joined.dims:
         lone = [dim for dim in ITEMS if dim in joined.dims]
         joined = (
@@ -64,14 +80,14 @@ def paired_scores(datasets: Mapping[str, xr.Dataset]) -> tuple[xr.Dataset | None
             if lone
             else joined.expand_dims("item")
         )
-    return (joined if comparison.taken(joined) else None), list(notes)
+    return (joined if measured(joined) else None), list(notes)
 
 
-def _measures(dataset: xr.Dataset, notes: dict[str, None]) -> xr.Dataset:
-    """One point's measures over `method` and its ITEMS. Axes of numbers are averaged; of names, one is taken."""
+def _metrics(dataset: xr.Dataset, notes: dict[str, None]) -> xr.Dataset:
+    """One point's metrics over `method` and its ITEMS. Axes of numbers are averaged; of names, one is taken."""
     if "item" in dataset.dims and "reference" in dataset:  # the benchmark's real recording has no such scores
         dataset = dataset.isel(item=dataset["reference"].values)
-    found = dataset[[name for name in comparison.MEASURES if name in dataset.data_vars]]
+    found = dataset[[name for name in COMPARED if name in dataset.data_vars]]
     method = next((dim for dim in METHODS if dim in found.dims), None)
     for dim in [str(dim) for dim in found.dims if dim not in (method, *ITEMS)]:
         if found[dim].dtype.kind in "iuf":
@@ -86,43 +102,28 @@ def _measures(dataset: xr.Dataset, notes: dict[str, None]) -> xr.Dataset:
     return found.drop_vars([name for name in found.coords if name not in ("method", "room", "speaker", *ITEMS)])
 
 
-def _compare(scores: xr.Dataset, folder: Path, profile: str) -> dict[str, Any]:
-    """Write the tables and the figure, and return what the page shows."""
-    points, methods = list(scores.point.values), [plots.label(str(name)) for name in scores.method.values]
+def _page(report: Report, scores: xr.Dataset, own: set[str], context: Mapping[str, object]) -> str:
+    """Each method at each point is one row. Those of the user's estimators or, without any, all rows are tested."""
+    points, methods = list(map(str, scores.point.values)), list(map(str, scores.method.values))
     first, shown = points[0], points[: MAX_SHOWN + 1]
-    rows = {(method, point): f"{method} at {point}" for method in methods for point in points}
-    scores = scores.stack(row=["method", "point"], create_index=False).drop_vars(["method", "point"])
-    scores = scores.assign_coords(row=list(rows.values()))
-    visible = [row for (_, point), row in rows.items() if point in shown]
-    found = comparison.differences(scores, {row: rows[m, first] for (m, point), row in rows.items() if point != first})
-    part = found[found.index.isin(visible, level="row")]
+    rows = {(method, point): f"{plots.label(method)} at {point}" for method in methods for point in points}
+    scores = scores.rename(method="name").stack(method=["name", "point"], create_index=False)
+    scores = scores.drop_vars(["name", "point"]).assign_coords({"method": list(rows.values())})
+    tested = [method for method in methods if method in own] or methods
+    family = {rows[method, point]: rows[method, first] for method in tested for point in points[1:]}
+    marked = [row for (method, _), row in rows.items() if method in own]
+    comparison = Comparison(scores, measured(scores), family, f"the same method at {first}", marked, noun="row")
 
-    frame = comparison.means(scores).rename_axis("method and point")
-    blocks = (scores.sel(row=[rows[method, point] for point in shown]) for method in methods)
-    bold = [cell for block in blocks for cell in comparison.bold_cells(block, visible)]
-    means = Table(
-        frame.loc[visible], "Means; each method's points are compared.", comparison.FORMATS, bold, comparison.BOLD_KEY
+    order = dict.fromkeys([*tested, *methods])
+    blocks = {method: comparison.part([rows[method, point] for point in shown]) for method in order}
+    means = tables.means_table(blocks, "Means of each method at each point.")
+    everything = comparison.means.set_axis([metric.heading for metric in comparison.metrics], axis=1)
+    return report.page(
+        "sweep.html",
+        comparison,
+        {"means": replace(means, data=everything.rename_axis("method and point"))},
+        {point: {plots.label(method): rows[method, point] for method in tested} for point in shown[1:]},
+        summary=comparison.summary(),
+        hidden=len(points) - len(shown),
+        **context,
     )
-    gaps, all_gaps = (
-        comparison.differences_table(each, "row", f"the same method at {first}") for each in (part, found)
-    )
-    for name, table, whole in (("means", means, frame), ("differences", gaps, all_gaps.frame)):
-        table.save(folder, name, profile, label=f"tab:sweep-{name}", data=whole, compact=True)
-
-    series = {point: {method: rows[method, point] for method in methods} for point in shown[1:]}
-    with matplotlib.style.context(plots.STYLE):
-        stamp = media.stamp_for(profile)
-        pictures = media.render(
-            comparison.differences_figure(found, series, first), stamp, exact_width=False, stamp_pdf=True
-        )
-    for suffix, content in zip(("png", "pdf"), pictures, strict=True):
-        with atomic_path(folder / f"differences.{suffix}") as temporary:
-            temporary.write_bytes(content)
-    sentences = {measure: list(said) for measure, said in part.sentence.groupby(level="measure", sort=False)}
-    return {
-        "baseline": first,
-        "hidden": len(points) - len(shown),
-        "means": means,
-        "differences": gaps,
-        "sentences": sentences,
-    }

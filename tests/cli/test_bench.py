@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import soundfile
+from bs4 import BeautifulSoup
 from scipy.signal import resample_poly
 
 from revcomp.cli import main
@@ -60,10 +61,19 @@ def test_from_files_and_functions_to_a_compiled_table(here, capsys):
     assert table.group.to_dict() == {"unprocessed": "one", ODD_NAME: "one", "delay-and-sum": "all", "mean": "all"}
     assert table.stoi[ODD_NAME] == pytest.approx(table.stoi["unprocessed"], abs=1e-3) and table.error.notna().all()
     latex = (here / "out/tables/systems.tex").read_text("utf-8")
-    assert all(part in latex for part in ("\\caption{", "\\label{tab:systems}", "\\bfseries", r"error\\$\downarrow$"))
+    assert all(part in latex for part in ("\\caption{", "\\label{tab:systems}", "\\bfseries", r"$\triangleright$ mean"))
     assert (here / "out/tables/systems.pdf").exists() == bool(shutil.which("pdflatex"))
     assert ODD_NAME not in (here / "out/index.html").read_text("utf-8")
     assert results.load("out/data/systems.nc").stoi.shape == (4, 6)
+    assert set(pd.read_csv("out/tables/differences.csv").system) == {ODD_NAME, "mean"}
+    page = BeautifulSoup((here / "out/index.html").read_text("utf-8"), "html.parser")
+    assert page.p.text.startswith(f"Compared with unprocessed, {ODD_NAME} ")
+    players = {
+        each.text: soundfile.read(here / "out" / each.audio["src"])[0] for each in page.select(".players")[1]("div")
+    }
+    assert list(players) == ["input", "reference", f"{ODD_NAME} (yours)", "mean (yours)", "delay-and-sum"]
+    late = players[f"{ODD_NAME} (yours)"]
+    assert np.std(late - players["input"]) < 0.1 * np.std(late)
 
 
 def test_bad_outputs_are_named_and_leave_no_mean(here, capsys):
@@ -88,6 +98,7 @@ def test_mistakes_are_refused_before_any_work(here, capsys):
         (["--system", "a=nowhere"], "no such folder"),
         (["--system", "unprocessed=set/mix"], "is taken"),
         (["--against", "unprocesed"], "did you mean 'unprocessed'"),
+        (["--compare", "delay-and-sun"], "did you mean 'delay-and-sum'"),
         (["--without", "whisper"], "no baseline or metric"),
         (["--measure", "own.py:mean"], "cannot be called"),
     ]:

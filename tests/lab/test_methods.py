@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import revcomp
+from revcomp.compendium.batch.named_files import portable
 from revcomp.lab.methods import own_method, paper_method
 from revcomp.lab.own_code import parse_spec
 from revcomp.lab.scenes import stationary_scene
@@ -95,3 +96,18 @@ def test_a_faulty_estimator_is_named(tmp_path, source, spec, cause):
     (tmp_path / "mine.py").write_text(source)
     with pytest.raises(ValueError, match=cause):
         value_of(own_method(f"{tmp_path / 'mine.py'}{spec}"))
+
+
+def test_an_estimator_takes_a_name_and_a_path_may_hold_an_equals_sign(tmp_path):
+    file = tmp_path / "lr=0.1" / "mine.py"
+    file.parent.mkdir()
+    file.write_text("def f(spectrum, model, gain=1): ...\ndef LRSV(spectrum, model): ...")
+    named = own_method(f"w/o DOA = {file}:f,gain=3")
+    assert (named.name, named.options) == ("w/o DOA", {"gain": 3})
+    assert [own_method(f"{file}:{name}").name for name in ("f", "LRSV")] == ["f", "mine.LRSV"]
+    assert portable({"own_estimators": [f"Mine={file}:f"]}) == {"own_estimators": ["Mine=mine.py:f"]}
+    for name in ("lrsv", "tuned LRSV", "oracle", "no estimator", "x+tuned"):
+        with pytest.raises(ValueError, match="is taken"):
+            own_method(f"{name}={file}:f")
+    with pytest.raises(ValueError, match="a name must stand"):
+        own_method(f"={file}:f")

@@ -7,6 +7,7 @@ import xarray as xr
 
 from revcomp.compendium.batch import records
 from revcomp.ranking.sweep_report import paired_scores, write_report
+from tests.latex import assert_fit, needs_latex
 
 
 def point(offset, conditions=("a", "b", "c"), trials=("x", "y", "z")):
@@ -25,11 +26,22 @@ def test_each_point_is_paired_with_the_first_and_a_users_text_stays_text(tmp_pat
     page = (tmp_path / "index.html").read_text("utf-8")
     assert "was higher with LRSV at array=&lt;b&gt;$_$ than with LRSV at array=ring" in page
     assert "it &lt;broke&gt;" in page and "<i>" not in page
-    assert (tmp_path / "sweep" / "means.tex").read_text("utf-8").count(r"\bfseries") == 3
+    assert (tmp_path / "sweep" / "means.tex").read_text("utf-8").count(r"\bfseries") == 2
 
     write_report(tmp_path, "", {"array=ring": point(0)})
     assert "nothing to compare" in (tmp_path / "index.html").read_text("utf-8")
     assert not list((tmp_path / "sweep").iterdir())
+
+
+@needs_latex
+def test_a_users_estimator_opens_the_page_and_is_the_family(tmp_path):
+    points = {f"beta={n}, array=a_long_name_of_a_file.csv": point(n) for n in range(13)}
+    write_report(tmp_path, "", {name: each.assign_coords(estimator=["mine", "cdr"]) for name, each in points.items()})
+    found = pd.read_csv(tmp_path / "sweep" / "differences.csv")
+    assert len(found) == 12 and found.row.str.startswith("mine at").all()
+    assert '<p class="summary">Compared with mine at beta=0' in (tmp_path / "index.html").read_text("utf-8")
+    assert len(pd.read_csv(tmp_path / "sweep" / "means.csv")) == 26
+    assert_fit([path.read_text("utf-8") for path in tmp_path.glob("sweep/*.tex")], tmp_path)
 
 
 def test_another_index_is_kept_and_a_sweeps_does_not_keep_reproduce_out(tmp_path):

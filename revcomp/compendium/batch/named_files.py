@@ -8,6 +8,7 @@ from typing import Any
 
 from ...lab import imports
 from ...lab.files import sha256
+from ...lab.own_code import parse_spec, split_name
 
 PATH_PARAMETERS = ("array", "responses", "speech", "noise_file", "recording", "sweep_file")
 
@@ -57,8 +58,6 @@ def option_files(values: Mapping[str, Any]) -> list[str]:
     """Files and subfolders that keywords name, as in `mine.py:f,taps=w.npz`. As part of a name, they stay as typed."""
     if not values.get("own_estimators"):
         return []
-    from ...lab.own_code import parse_spec
-
     options = (value for spec in values["own_estimators"] for value in parse_spec(spec)[2].values())
     texts = [value for value in options if isinstance(value, str)]
     subfolders = [text for text in texts if os.path.isdir(text) and Path.cwd() in Path(text).resolve().parents]
@@ -93,7 +92,9 @@ def _listed(files: list[Path], root: Path | None = None) -> str:
 
 
 def _spec_with_path(spec: str, change: Callable[[str, str], str]) -> str:
-    path, separator, rest = spec.strip().partition(".py:")
+    name, source = split_name(spec)
+    path, separator, rest = source.partition(".py:")
     if not separator:
-        raise ValueError(f"an estimator is given as FILE.py:FUNCTION or FILE.py:FUNCTION,key=value, got {spec!r}")
-    return f"{change('own_estimators', path + '.py')}:{rest}"
+        raise ValueError(f"an estimator is given as FILE.py:FUNCTION or NAME=FILE.py:FUNCTION,key=value, got {spec!r}")
+    changed = f"{change('own_estimators', path + '.py')}:{rest}"
+    return f"{name}={changed}" if name else changed

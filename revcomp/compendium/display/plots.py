@@ -40,6 +40,7 @@ _LOOKS = {
     "ctf": ("#661100", "X"),
     "evd": ("#777777", "d"),
     "combined": ("#000000", "*"),
+    "no estimator": ("#555555", "x"),
     "oracle": ("#555555", "+"),
     "oracle_coherence": ("#000000", "x"),
 }
@@ -66,6 +67,9 @@ def plain(text: str) -> str:
 
 def look(name: str) -> dict[str, Any]:
     """Keywords for `plot`: the estimator's colour and marker. A user's gets an open star that follows from its name."""
+    if name.endswith(TUNED):  # as the estimator itself, with the other filling
+        untuned = look(name.removesuffix(TUNED))
+        return untuned | {"mfc": untuned["color"] if "mfc" in untuned else "white"}
     if name in _LOOKS:
         colour, marker = _LOOKS[name]
         return {

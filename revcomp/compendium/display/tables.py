@@ -3,7 +3,6 @@
 import html
 import math
 import re
-import unicodedata
 import zlib
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -14,6 +13,7 @@ import pandas as pd
 from pandas.io.formats.style import Styler
 
 from ...lab.files import atomic_path
+from . import latex
 
 PREVIEW = "Preview from the quick profile: not for publication."
 MARKS = {
@@ -28,19 +28,6 @@ MARKS = {
 Rows = Sequence[Sequence[str]]
 Cells = Collection[tuple[int, str]]  # each as the number of its row and the heading of its column
 
-_LATEX = {character: "\\" + character for character in "&%$#_{}"} | {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "[": "{[}",
-    "*": "{*}",
-    **dict.fromkeys("\n\r\t\N{NO-BREAK SPACE}", " "),
-    **{character: f"${character}$" for character in "<>|"},
-    **{"−": "$-$", "±": r"$\pm$", "×": r"$\times$", "≤": r"$\le$", "≥": r"$\ge$", "≈": r"$\approx$"},
-    **{"²": "$^2$", "·": r"$\cdot$", "µ": r"$\mu$"},
-    **{"↑": r"$\uparrow$", "↓": r"$\downarrow$", "→": r"$\to$", "–": "--", "°": r"$^\circ$", "∞": r"$\infty$"},
-}
-
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Table:
@@ -51,6 +38,10 @@ class Table:
     formats : a float format such as ".1f", or one for each column
     bold : cells, each as the number of its row and the heading of its column
     key : a sentence that says what bold means; it follows the caption
+    marked : the rows of the user's own methods
+    rules : the rows that begin a block
+    data : the content of the CSV file, if that is not what the table shows
+    summary : what the table shows of the user's own method; a report opens with it
     """
 
     frame: pd.DataFrame
@@ -58,6 +49,10 @@ class Table:
     formats: str | Mapping[str, str] | None = None
     bold: Cells = ()
     key: str = ""
+    marked: Collection[int] = ()
+    rules: Collection[int] = ()
+    data: pd.DataFrame | None = None
+    summary: str = ""
 
     @property
     def text(self) -> tuple[list[str], list[list[str]]]:
@@ -69,40 +64,20 @@ class Table:
         """The caption, the key and a note. The results of the `quick` profile are marked as a preview."""
         return " ".join(filter(None, [self.caption, self.key, note, PREVIEW if profile == "quick" else ""]))
 
-    def save(
-        self,
-        folder: Path,
-        name: str,
-        profile: str,
-        *,
-        note: str = "",
-        label: str | None = None,
-        data: pd.DataFrame | None = None,
-        compact: bool = False,
-        two_line_headings: bool = False,
-    ) -> None:
+    def save(self, folder: Path, name: str, profile: str, *, note: str = "", label: str | None = None) -> None:
         """Write NAME.csv and NAME.tex, both marked with the profile.
 
-        Parameters
-        ----------
-        note : a further sentence for the caption
-        label : LaTeX's key, by default `tab:NAME`
-        data : the content of the CSV file, if that is to hold more than the table shows
-        compact : use small type even if there are only five columns or fewer
-        two_line_headings : break each heading that ends in an arrow after its first word
+        `note` is a further sentence for the caption, and `label` is LaTeX's key, by default `tab:NAME`.
         """
-        columns, rows = self.text
-        caption, compact = self.full_caption(profile, note), compact or len(columns) > 5
-        latex = to_latex(columns, rows, caption, label=label or f"tab:{name}", bold=self.bold, compact=compact)
-        if two_line_headings:
-            latex = re.sub(r"(?<=& )([A-Za-z]+) ([^&\n]*?arrow\$)", r"\\shortstack[r]{\1\\\\\2}", latex)
-        csv = to_csv(flatten(self.frame if data is None else data), profile)
-        for suffix, content in (("csv", csv), ("tex", f"{latex}\n")):
+        caption, label = self.full_caption(profile, note), label or f"tab:{name}"
+        tex = to_latex(*self.text, caption, label=label, bold=self.bold, marked=self.marked, rules=self.rules)
+        csv = to_csv(flatten(self.frame if self.data is None else self.data), profile)
+        for suffix, content in (("csv", csv), ("tex", f"{tex}\n")):
             with atomic_path(folder / f"{name}.{suffix}") as temporary:
                 temporary.write_bytes(content.encode())
 
     def _repr_html_(self) -> str:
-        return to_html(*self.text, self.full_caption(), bold=self.bold)
+        return to_html(*self.text, self.full_caption(), bold=self.bold, marked=self.marked, rules=self.rules)
 
     def __repr__(self) -> str:
         columns, rows = self.text
@@ -144,8 +119,22 @@ def claim_value(claim: Mapping[str, Any]) -> str:
     return " ".join(filter(None, [cell_text(claim.get("value")), interval, unit])).replace("-", "−")
 
 
-def to_html(columns: Sequence[str], rows: Rows, caption: str = "", *, bold: Cells = ()) -> str:
-    table = _html(_styler(columns, rows, html.escape, bold), alignment(columns, rows))
+def to_html(
+    columns: Sequence[str],
+    rows: Rows,
+    caption: str = "",
+    *,
+    bold: Cells = (),
+    marked: Collection[int] = (),
+    rules: Collection[int] = (),
+) -> str:
+    """A table with its caption. The keywords are as for `Table`."""
+    sides = alignment(columns, rows)
+    styles = {f"td.row{row}": "border-top: 1px solid #1c2430" for row in rules}
+    for row in marked:
+        styles[f".row{row}"] = "background: #e3effa; color: #1c2430"
+        styles[f".row{row}.col{name_column(sides)}::after"] = 'content: " ◂ yours"; color: #0b62a4'
+    table = _html(_styler(columns, rows, html.escape, bold), sides, styles)
     return plain_html(table + (f"<p><em>{html.escape(caption)}</em></p>" if caption else ""))
 
 
@@ -198,22 +187,33 @@ def plain_html(content: str) -> str:
 
 
 def to_latex(
-    columns: Sequence[str], rows: Rows, caption: str = "", *, label: str = "", bold: Cells = (), compact: bool = False
+    columns: Sequence[str],
+    rows: Rows,
+    caption: str = "",
+    *,
+    label: str = "",
+    bold: Cells = (),
+    marked: Collection[int] = (),
+    rules: Collection[int] = (),
 ) -> str:
-    """A `table` environment. `label` is its key for `\\ref`; signs that a key cannot hold become hyphens."""
-    table = _styler(columns, rows, _latex, bold).to_latex(
-        column_format=alignment(columns, rows),
-        environment="table",
-        position_float="centering",
-        caption=_latex(caption) or None,
-        label=re.sub(r"[^A-Za-z0-9_:.-]", "-", label) or None,
-        hrules=True,
-        convert_css=True,
-    )
-    if compact:
-        small = r"\smallskip\footnotesize\setlength{\tabcolsep}{3pt}"
-        table = table.replace("\\begin{tabular}", small + "\n\\begin{tabular}", 1)
-    return "% Needs \\usepackage{booktabs} and \\usepackage[T1]{fontenc}.\n" + table.rstrip()
+    """A table that fits an article. `label` is its key for `\\ref`; signs that a key cannot hold become hyphens."""
+    sides, cells = alignment(columns, rows), {(row, columns.index(heading)) for row, heading in bold}
+    layout = latex.Layout(columns, with_marks(rows, sides, marked), sides, cells, rules)
+    floats = layout.floats(caption, re.sub(r"[^A-Za-z0-9_:.-]", "-", label))
+    return "% Needs \\usepackage{booktabs} and \\usepackage[T1]{fontenc}.\n" + floats
+
+
+def name_column(sides: str) -> int:
+    """The column that names the rows: the first with text."""
+    return max(sides.find("l"), 0)
+
+
+def with_marks(rows: Rows, sides: str, marked: Collection[int]) -> Rows:
+    """The rows, with a sign before the name of each that is `marked`."""
+    signed = [list(row) for row in rows]
+    for row in marked:
+        signed[row][name_column(sides)] = f"{latex.MARK} {rows[row][name_column(sides)]}"
+    return signed
 
 
 def to_csv(frame: pd.DataFrame, profile: str | None = None) -> str:
@@ -227,7 +227,8 @@ def to_csv(frame: pd.DataFrame, profile: str | None = None) -> str:
 def alignment(columns: Sequence[str], rows: Rows) -> str:
     """For each column, "r" if it holds numbers and "l" otherwise."""
     numeric = (
-        all(re.match(r"[-+−]?(\d[^a-zA-Z]*(e[-+]\d+)?|inf)$|–?$", row[i]) for row in rows) for i in range(len(columns))
+        all(re.match(r"(< )?[-+−]?(\d[^a-zA-Z]*(e[-+]\d+)?|inf)$|–?$", row[i]) for row in rows)
+        for i in range(len(columns))
     )
     return "".join("r" if right else "l" for right in numeric)
 
@@ -241,27 +242,11 @@ def _styler(columns: Sequence[str], rows: Rows, escape: Callable[[str], str], bo
     return styler.hide().format(escape).format_index(lambda column: escape(columns[column]), axis="columns")
 
 
-def _html(styler: Styler, sides: str) -> str:
-    styles: Any = [
-        {"selector": f".col{column}", "props": f"text-align: {'right' if side == 'r' else 'left'}"}
-        for column, side in enumerate(sides)
-    ]
+def _html(styler: Styler, sides: str, more: Mapping[str, str] | None = None) -> str:
+    """`more` maps further CSS selectors to their properties."""
+    aligned = {f".col{i}": f"text-align: {'right' if side == 'r' else 'left'}" for i, side in enumerate(sides)}
+    styles: Any = [{"selector": selector, "props": props} for selector, props in {**aligned, **(more or {})}.items()]
     return styler.set_table_styles(styles).to_html()
-
-
-def _latex(text: str) -> str:
-    def escape(character: str) -> str:
-        greek = re.fullmatch(r"GREEK (SMALL|CAPITAL) LETTER (\w+)", unicodedata.name(character, ""))
-        if greek and character in "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ":
-            letter = greek[2].lower().replace("lamda", "lambda")
-            return f"$\\{letter if greek[1] == 'SMALL' else letter.title()}$"
-        if character in _LATEX or re.match("[ -~À-ĥĨ-ķĹ-ľŁ-ňŊ-ťŨ-ž‘’“”—…]", character):
-            return _LATEX.get(character, character)
-        # pdfLaTeX stops at a character that it lacks, so it gets the number. XeLaTeX and LuaLaTeX get the character.
-        shown = character if character.isprintable() else " "
-        return rf"\ifdefined\Umathcode {shown}\else {{[}}U+{ord(character):04X}]\fi{{}}"
-
-    return "".join(map(escape, re.sub(r"(?<![\w-])-(?=\d)", "−", unicodedata.normalize("NFC", text))))
 
 
 def _spreadsheet_text(value: Any) -> Any:

@@ -15,7 +15,7 @@ SLACK = {"delta_pesq": 0.05, "delta_stoi": 0.01}
 SLACK_DB = 0.3
 SLACK_IN_COST = 2
 
-INPUTS = {"doa_deg": "direction", "t60_percent": "T60", "drr_db": "DRR"}
+INPUTS = {"steering": "direction", "t60": "T60", "drr_db": "DRR"}  # fields of a Model
 
 
 class Situation(NamedTuple):
@@ -26,18 +26,18 @@ class Situation(NamedTuple):
 
 
 SITUATIONS = {
-    "all is known": Situation(),
+    "all inputs are exact": Situation(),
     "only the filter's output and its cost matter": Situation(slack_db=float("inf")),
-    "the direction is rough (20°)": Situation(varied=("doa_deg",)),
-    "T60 and DRR are rough (50 %, 6 dB)": Situation(varied=("t60_percent", "drr_db")),
-    "the noise level is rough (6 dB)": Situation(varied=("noise_db",)),
+    "the direction is off by 20°": Situation(varied=("doa_deg",)),
+    "T60 and DRR are off by 50 % and 6 dB": Situation(varied=("t60_percent", "drr_db")),
+    "the noise level is off by 6 dB": Situation(varied=("noise_db",)),
     "the microphones are uncalibrated (3 dB)": Situation(varied=("gains_db",)),
-    "all of these are half as rough": Situation(varied=("all",)),
+    "all of these errors occur, at half the size": Situation(varied=("all",)),
     "there may be just two microphones": Situation(varied=("mics",)),
     "the noise may be diffuse": Situation(varied=("noise",)),
-    "T60 and DRR are unknown": Situation(("t60_percent", "drr_db")),
-    "the same, offline and at any cost": Situation(("t60_percent", "drr_db"), slack_db=0, causal=False),
-    "the direction is unknown": Situation(("doa_deg",)),
+    "T60 and DRR are unknown": Situation(("t60", "drr_db")),
+    "the same, offline and at any cost": Situation(("t60", "drr_db"), slack_db=0, causal=False),
+    "the direction is unknown": Situation(("steering",)),
     "T60, DRR and direction are unknown": Situation(tuple(INPUTS)),
 }
 
@@ -54,17 +54,11 @@ def choose(candidates: pd.DataFrame, slack_db: float) -> str | None:
 
 
 def choice_table(board: xr.Dataset) -> Table:
-    """For each situation, what `choose` takes from the rows of a leaderboard, and from the paper's eleven alone.
-
-    An estimator needs an input if its error changed in some condition when that input was wrong.
-    """
+    """For each situation, what `choose` takes from the rows of a leaderboard, and from the paper's eleven alone."""
     board = board.drop_sel(row=list(CONTROLS))
     errors = board.robustness_rms_db
     right = errors.sel(mismatch="doa_deg = 0", drop=True)
-    moved = (abs(errors - right) > 1e-4).any("condition")
-    needs = pd.DataFrame(
-        {name: moved.isel(mismatch=moved.varied == name).any("mismatch").to_series() for name in INPUTS}
-    )
+    needs = board.prior_knowledge.transpose("row", ...).to_pandas() > 0
     facts = board[[*SLACK, "real_time_factor", "causal"]].mean(["condition", "trial"], skipna=False).to_dataframe()
 
     def marked(row: str) -> str:
@@ -94,6 +88,6 @@ def choice_table(board: xr.Dataset) -> Table:
     late = ", ".join(label(row) for row in facts.index[facts.causal == 0]) or "none"
     caption = (
         "Which estimator to use when. The error is the RMS in the worst case of that row; ΔPESQ and ΔSTOI are with "
-        f"right inputs, and RTF is CPU time over duration. Not causal, so for offline use only: {late}."
+        f"exact inputs, and RTF is CPU time over duration. Not causal, so for offline use only: {late}."
     )
     return Table(pd.DataFrame(lines), caption, {"error (dB)": ".1f", "ΔPESQ (WB)": ".2f", "ΔSTOI": ".3f", "RTF": ".4f"})

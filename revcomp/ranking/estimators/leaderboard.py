@@ -1,8 +1,8 @@
 """Rank the estimators of a dataset, each as it is and tuned, between the two controls."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
-import numpy as np
 import pandas as pd
 import xarray as xr
 
@@ -12,13 +12,18 @@ from ...compendium.display.plots import TUNED
 from ...compendium.display.tables import Table
 from ...compendium.labelled import part
 from ...compendium.study import PAPERS_ELEVEN
-from ...lab import statistics
 from ...lab.evaluation import CONTROLS
-from .. import comparison
-from ..comparison import MEASURES
+from .. import tables
+from ..comparison import Comparison, by_item, compare, margins
+from .prior_knowledge import KNOWLEDGE
 
 COLUMNS = ["rms_db", "ir_db", "sdi", "delta_pesq", "delta_stoi"]
-TIES_NAMED = 3
+KEY = (
+    "Prior knowledge, all of it exact: "
+    + ", ".join(f"{letter} {name}" for letter, name in KNOWLEDGE.values())
+    + ". Tuned: smoothing and scale chosen in other rooms. RTF: CPU time over duration."
+)
+_KNOWN_TO_CONTROLS = {"no estimator": "none", "oracle": "true PSD"}
 
 
 def entries(results: xr.Dataset) -> xr.Dataset:
@@ -27,7 +32,8 @@ def entries(results: xr.Dataset) -> xr.Dataset:
     Ours come first, so that a user's copy of one does not displace it.
     """
     plain = results[[name for name in results if "estimator" in results[name].dims and "tuned_" not in str(name)]]
-    tuned = part(results, "tuned_").assign(results[["real_time_factor", "causal"]]).dropna("estimator", subset=["beta"])
+    traits = plain[[name for name in plain if "condition" not in plain[name].dims]]  # tuning leaves them as they are
+    tuned = part(results, "tuned_").assign(traits).dropna("estimator", subset=["beta"])
     tuned["estimator"] = [name + TUNED for name in tuned.estimator.values]
     parts = [
         plain.rename(estimator="row"),
@@ -50,78 +56,83 @@ def in_table_one(row: str) -> bool:
 
 def strongest_baseline(board: xr.Dataset, own: Sequence[str]) -> str:
     """The most accurate row of the paper's eleven or, without any, the most accurate that is not the user's."""
-    order = [row for row in numbers(board).index if row != "oracle" and row.removesuffix(TUNED) not in own]
+    order = [row for row in _by_error(board) if row != "oracle" and row.removesuffix(TUNED) not in own]
     return next(filter(in_table_one, order), order[0])
 
 
-def numbers(board: xr.Dataset) -> pd.DataFrame:
-    """A line for each row, best error first: each measure's mean and half its interval, speed and causality."""
-    scores, columns = comparison.by_item(board[COLUMNS]), {}
-    for name in COLUMNS:
-        columns[name] = scores[name].mean("item", skipna=False).to_series()
-        columns[f"{name}_ci95"] = comparison.margins(scores[name])
-    columns |= {"real_time_factor": board.real_time_factor.to_series(), "causal": board.causal.to_series() > 0}
-    return pd.DataFrame(columns).rename_axis("estimator").sort_values("rms_db", kind="stable")
+def compared(
+    board: xr.Dataset, baseline: str, own: Sequence[str] = (), tested: Sequence[str] = (), *, fixed_rooms: bool = False
+) -> Comparison:
+    """The rows `tested` against `baseline`: by default those of the user's estimators, which are named in `own`.
 
-
-def leaderboard(board: xr.Dataset, setting: str) -> Table:
-    """`numbers` as text. A rank is one more than the number of rows with a clearly lower error; a control has none."""
-    table, scores = numbers(board), _without_controls(board)
-    errors, groups = comparison.by_speaker(scores.rms_db)
-    lines, rank = [], 1
-    for name, row in table.iterrows():
-        line = {"rank": "", "estimator": label(str(name))}
-        line |= {MEASURES[measure].heading: _with_interval(row, measure) for measure in COLUMNS}
-        if name in CONTROLS:
-            lines.append(line | dict.fromkeys(["real-time factor", "causal", "error tied with"], ""))
-            continue
-        others = statistics.paired(errors, str(name), groups).sort_values("difference", key=abs, kind="stable")
-        tied = others.p >= statistics.ALPHA
-        rank = max(rank, int((others.difference[~tied] < 0).sum()) + 1)  # ties are not transitive
-        peers = [label(peer) for peer in others.index[tied]]
-        more = f" and {len(peers) - TIES_NAMED} more" if len(peers) > TIES_NAMED else ""
-        line |= {"real-time factor": f"{row.real_time_factor:.2g}", "causal": "yes" if row.causal else "no"}
-        lines.append(line | {"rank": str(rank), "error tied with": ", ".join(peers[:TIES_NAMED]) + more})
-    caption = f"All estimators by their RMS log error, with 95 % intervals over the speakers ({setting})."
-    return Table(
-        pd.DataFrame(lines), caption, {}, comparison.bold_cells(scores, list(table.index)), comparison.BOLD_KEY
+    With `fixed_rooms` the test clusters by speaker alone, and holds for these rooms only.
+    """
+    rows = [str(row) for row in board.row.values]
+    scores = by_item(board[COLUMNS]).rename(row="method").assign_coords({"method": list(map(label, rows))})
+    return compare(
+        scores.drop_vars("room") if fixed_rooms else scores,
+        label(baseline),
+        methods=list(map(label, tested)),
+        own=[label(row) for row in rows if row.removesuffix(TUNED) in own],
+        controls=CONTROLS,
+        noun="estimator",
     )
 
 
-def for_a_paper(board: xr.Dataset, setting: str) -> Table:
-    """The means alone, in the order of the rows, so that the table fits a page."""
-    frame = comparison.means(comparison.by_item(board[COLUMNS])).assign(RTF=board.real_time_factor.values)
-    bold = comparison.bold_cells(_without_controls(board), list(frame.index))
-    names = [label(str(row)) + ("*" if causal == 0 else "") for row, causal in board.causal.to_series().items()]
-    caption = f"Means ({setting}). RTF is CPU time over duration. Tuned: smoothing and scale chosen in other rooms."
-    if (board.causal == 0).any():
-        caption += " * Not causal."
-    frame = frame.set_axis(pd.Index(names, name="estimator"))
-    return Table(frame, caption, comparison.FORMATS | {"RTF": ".4f"}, bold, comparison.BOLD_KEY)
+def numbers(board: xr.Dataset) -> pd.DataFrame:
+    """A line for each row, best error first: each metric's mean and half its 95 % interval, speed and causality."""
+    scores, columns = by_item(board[COLUMNS]), {}
+    for name in COLUMNS:
+        columns[name] = scores[name].mean("item", skipna=False).to_series()
+        columns[f"{name}_ci95"] = margins(scores[name])
+    columns |= {"real_time_factor": board.real_time_factor.to_series(), "causal": board.causal.to_series() > 0}
+    return pd.DataFrame(columns).rename_axis("estimator").loc[_by_error(board)]
 
 
-def differences(board: xr.Dataset, baseline: str) -> pd.DataFrame:
-    """`comparison.differences` of every other row from `baseline`, under the names that readers see."""
-    names = [label(row) for row in board.row.values]
-    scores = comparison.by_item(board[COLUMNS]).assign_coords(row=names)
-    return comparison.differences(scores, {name: label(baseline) for name in names if name != label(baseline)})
+def leaderboard(board: xr.Dataset, comparison: Comparison, setting: str) -> Table:
+    """All rows, ranked by their RMS log error. A control has no rank."""
+    rows, ranks = _by_error(board), comparison.ranks(comparison.metrics[0])
+    table = _table(board.sel(row=rows), comparison, f"All estimators, ranked by their mean RMS log error ({setting}).")
+    column = {"rank": ["" if pd.isna(rank) else f"{rank:.0f}" for rank in ranks[list(map(label, rows))]]}
+    frame, data = (pd.DataFrame(column).join(pd.DataFrame(each).reset_index()) for each in (table.frame, table.data))
+    own = [label(row) for row in rows if label(row) in comparison.own and not row.endswith(TUNED)]
+    return replace(table, frame=frame, data=data, summary=summary(comparison, own) if own else "")
 
 
-def winners(board: xr.Dataset) -> pd.DataFrame:
-    """For each measure that was taken, the best row and those that cannot be told from it."""
-    scores, lines = _without_controls(board), []
-    for measure in comparison.taken(scores):
-        best, *peers = [label(row) for row in comparison.leaders(scores, measure)] or ["none"]
-        lines.append({"measure": MEASURES[measure].heading, "best": best, "tied with it": ", ".join(peers)})
-    return pd.DataFrame(lines)
+def summary(comparison: Comparison, names: Sequence[str]) -> str:
+    """A few sentences on the estimators that readers see under these names."""
+    first = comparison.metrics[0]
+    ranks = comparison.ranks(first).dropna()
+    places = [f"{name} ranks {ranks[name]:.0f} of {len(ranks)} in {first.label}." for name in names if name in ranks]
+    return " ".join([*places, comparison.summary(names)])
 
 
-def _without_controls(board: xr.Dataset) -> xr.Dataset:
-    return comparison.by_item(board[COLUMNS].drop_sel(row=list(CONTROLS), errors="ignore"))
+def for_a_paper(board: xr.Dataset, comparison: Comparison, setting: str) -> Table:
+    """The rows of `board`, which may be a few of the comparison's, in their order."""
+    return _table(board, comparison, f"Means ({setting}).")
 
 
-def _with_interval(row: pd.Series, measure: str) -> str:
-    mean, margin, digits = row[measure], row[f"{measure}_ci95"], MEASURES[measure].digits
-    if np.isnan(mean):
-        return "not measured"
-    return f"{mean:.{digits}f}" + ("" if np.isnan(margin) else f" ± {margin:.{digits}f}")
+def _table(board: xr.Dataset, comparison: Comparison, caption: str) -> Table:
+    """The means of the rows of `board`, with their cost and their prior knowledge."""
+    names, late = [label(str(row)) for row in board.row.values], board.causal.values == 0
+    table = tables.means_table(comparison.part(names), caption)
+    letters = pd.Series([KNOWLEDGE[name][0] for name in board.knowledge.values])
+    known = [
+        _KNOWN_TO_CONTROLS.get(name) or "".join(letters[used > 0]) or "none"
+        for name, used in zip(names, board.prior_knowledge.transpose("row", ...).values, strict=True)
+    ]
+    more = {"RTF": board.real_time_factor.values, "prior knowledge": known}
+    starred = {name: f"{name}*" for name, is_late in zip(names, late, strict=True) if is_late}
+    causal = board.causal.to_series().map({0: "no", 1: "yes"}).values
+    return replace(
+        table,
+        frame=table.frame.assign(**more).rename(starred),
+        data=pd.DataFrame(table.data).assign(**more, causal=causal),
+        formats={tables.heading(metric): f".{metric.digits}f" for metric in comparison.metrics} | {"RTF": ".4f"},
+        key=f"{table.key} {KEY}" + (" An asterisk means not causal." if starred else ""),
+    )
+
+
+def _by_error(board: xr.Dataset) -> list[str]:
+    errors = board.rms_db.astype(float).mean(["condition", "trial"], skipna=False).to_series()
+    return list(errors.sort_values(kind="stable").index)

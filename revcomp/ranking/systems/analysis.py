@@ -1,13 +1,16 @@
-"""What the scores of a benchmark show: means, ties, paired differences, disagreements, and what went wrong."""
+"""The scores of a benchmark as a comparison, and what went wrong in it."""
 
-from itertools import combinations
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ...lab import statistics
+from ...lab.measures import Metric
+from ..comparison import Comparison, compare
 from .conditions import RATE
+
+GROUPS = ("one", "all", "control")  # of systems, in the order of tables
 
 
 def metrics_of(results: xr.Dataset, *, headline: bool = False) -> list[str]:
@@ -20,63 +23,61 @@ def mixed(results: xr.Dataset) -> xr.Dataset:
     return results.isel(item=results.reference.values)
 
 
-def scores_of(results: xr.Dataset, metric: str) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The scores (item, system) of those items to which the metric applies, and each item's room and speaker.
+def in_order(results: xr.Dataset) -> xr.Dataset:
+    """The one-microphone systems first, and the control last."""
+    return results.isel(system=np.argsort([GROUPS.index(group) for group in results.group.values], kind="stable"))
 
-    A word error rate is weighted by the item's words, so that the mean is all errors over all words.
+
+def compared(results: xr.Dataset, baseline: str = "unprocessed", systems: Sequence[str] = ()) -> Comparison:
+    """The `systems` against `baseline` on all items: by default the user's or, without any, all but the controls.
+
+    Its scores keep the labels of the items and of the systems, and the real-time factor `rtf`.
     """
-    scores = results[metric]
-    if scores.needs == "transcript":
-        scores = scores.isel(item=scores.words.values > 0)
-        scores = scores * scores.words / scores.words.mean() if scores.size else scores
-    groups = pd.DataFrame({"room": scores.room.values, "speaker": scores.speaker.values})
-    return pd.DataFrame(scores.transpose("item", "system").values, columns=scores.system.values), groups
+    names, results = metrics_of(results), in_order(results)
+    return compare(
+        results[[*names, "rtf"]].rename(system="method"),
+        baseline,
+        methods=systems,
+        metrics=[_metric(results[name]) for name in names],
+        own=list(map(str, results.system.values[results.own.values])),
+        controls=list(map(str, results.system.values[results.group.values == "control"])),
+        noun="system",
+    )
 
 
 def means(results: xr.Dataset) -> pd.DataFrame:
     """(system, metric). One missing score leaves no mean."""
-    table = {metric: scores_of(results, metric)[0].mean(skipna=False) for metric in metrics_of(results)}
-    return pd.DataFrame(table).rename_axis("system")
+    return compared(results, str(results.system.values[0])).means
 
 
-def winners(results: xr.Dataset, metric: str) -> list[str]:
-    """The best system and its ties, among the one-microphone systems and among the others. A control cannot win."""
-    (scores, groups), better = scores_of(results, metric), results[metric].better
-    peers = (scores.loc[:, results.group.values == group] for group in ("one", "all") if better)
-    return [name for part in peers for name in statistics.best_and_ties(part, groups, higher_is_better=better > 0)]
+def by_microphones(comparison: Comparison) -> dict[str, Comparison]:
+    """For each number of microphones, the items that have so many, and the systems that use them all.
 
-
-def differences(results: xr.Dataset, baseline: str) -> pd.DataFrame:
-    """`statistics.paired` for each metric, indexed by (metric, system), with the `sentence` that says so."""
-    tables = {}
-    for metric in metrics_of(results):
-        scores, groups = scores_of(results, metric)
-        table = statistics.paired(scores, baseline, groups)
-        label = results[metric].long_name + ("" if results[metric].units == "1" else f" ({results[metric].units})")
-        said = [statistics.sentence(table, name, baseline, label, groups) for name in table.index]
-        tables[metric] = table.assign(sentence=said)
-    return pd.concat(tables, names=["metric", "system"])
-
-
-def disagreements(results: xr.Dataset) -> pd.DataFrame:
-    """Pairs of systems of which some headline metrics clearly prefer the first, and some the second.
-
-    Clearly means that the pair's own 95 % interval excludes zero. This is a guide to where to listen, and no test.
+    With one microphone, that leaves out the systems that pass it through, and those that have a "1 mic" twin.
+    The unprocessed signal, which comes first, is in every part.
     """
-    systems = list(map(str, results.system.values))
-    prefer: dict[tuple[str, str], list[str]] = {}
-    for metric in metrics_of(results, headline=True):
-        scores, groups = scores_of(results, metric)
-        for first in systems:
-            table = statistics.paired(results[metric].better * scores, first, groups)
-            for second in table.index[table.high < 0]:
-                prefer.setdefault((first, second), []).append(results[metric].long_name)
-    rows = [
-        (first, ", ".join(prefer[first, second]), second, ", ".join(prefer[second, first]))
-        for first, second in combinations(systems, 2)
-        if (first, second) in prefer and (second, first) in prefer
-    ]
-    return pd.DataFrame(rows, columns=["first", "preferred by", "second", "preferred instead by"])
+    scores, names, parts = comparison.scores, np.array(comparison.methods), {}
+    single = scores.group.values == "one"
+    for count in np.unique(scores.mics):
+        items = scores.mics.values == count
+        if count == 1:
+            twin = np.isin([f"{name}, 1 mic" for name in names], names) & ~scores.own.values
+            shown = (single | (scores.rtf.isel(item=items) != 0).any("item").values) & ~twin
+        else:
+            shown = ~single | (names == names[0])
+        parts[str(count)] = comparison.part(list(names[shown]), items)
+    return parts
+
+
+def microphones(count: str) -> str:
+    """As in "2 microphones"."""
+    return "1 microphone" if count == "1" else f"{count} microphones"
+
+
+def split(comparison: Comparison, by: str) -> dict[str, Comparison]:
+    """The items with each value of a label such as "room", in the order of the manifest."""
+    labels = comparison.scores[by].values
+    return {str(value) or "unknown": comparison.part(items=labels == value) for value in pd.unique(labels)}
 
 
 def faults(results: xr.Dataset) -> list[str]:
@@ -114,6 +115,12 @@ def corrections(results: xr.Dataset) -> list[str]:
 
 def omissions(results: xr.Dataset) -> list[str]:
     return [f"{name} is left out: {why}" for name, why in results.reason.to_series().items()]
+
+
+def _metric(scores: xr.DataArray) -> Metric:
+    """As the attributes of its scores describe it, so that a stored dataset needs no code of a user's metric."""
+    facts = {"units": scores.units, "digits": int(scores.digits), "needs": scores.needs}
+    return Metric(str(scores.name), scores.long_name, None, int(scores.better), headline=bool(scores.headline), **facts)
 
 
 def _span(values: pd.Series) -> str:

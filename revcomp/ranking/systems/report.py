@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import matplotlib.style
@@ -10,16 +11,18 @@ import pandas as pd
 import xarray as xr
 
 from ...compendium import results as datasets
-from ...compendium.display import media, plots
-from ...compendium.display.pages import TEMPLATES
-from ...compendium.display.tables import PREVIEW, Table
+from ...compendium.display import plots
+from ...compendium.display.tables import PREVIEW
 from ...lab.files import atomic_path
+from ..comparison import Comparison, listed
+from ..report import Report
 from . import analysis, figures, tables
+from .benchmark import Benchmark
+from .players import write_players
 
 DOCUMENT = r"""\documentclass{article}
 \usepackage[T1]{fontenc}
 \usepackage{booktabs}
-\usepackage[landscape,margin=2cm]{geometry}
 \pagestyle{empty}
 \begin{document}
 \input{systems}
@@ -36,50 +39,53 @@ def check_folder(folder: Path) -> None:
     (folder / "data" / ".writable").unlink()
 
 
-def write_report(results: xr.Dataset, baseline: str, title: str, folder: Path) -> None:
+def write_report(results: xr.Dataset, comparison: Comparison, benchmark: Benchmark, folder: Path) -> None:
+    """`comparison` is that of the items of `results` that have a reference."""
     datasets.save(results, folder / "data" / "systems.nc")
+    title = benchmark.testset.title
     preview = PREVIEW if results.profile == "quick" else ""
+    report = Report(folder, results.profile, f"{title}: a preview" if preview else title, note=f"Data: {title}.")
     parts = {
-        "systems": tables.systems_table(results),
-        "all_metrics": tables.systems_table(results, headline=False),
-        "microphones": tables.microphones_table(results),
-        "differences": tables.differences_table(results, baseline),
-        "ranks": tables.ranks_table(results),
-        "disagreements": Table(analysis.disagreements(analysis.mixed(results)), "", {}),
-        **{f"by_{by}": tables.split_table(results, by) for by in ("noise", "distance", "room")},
+        "systems": replace(tables.systems_table(comparison), data=_plain_numbers(results, comparison)),
+        "microphones": tables.microphones_table(comparison),
+        "all_metrics": tables.pooled_table(comparison),
+        "ranks": tables.ranks_table(comparison),
+        **{f"by_{by}": tables.split_table(comparison, by) for by in ("noise", "distance", "room")},
         **({} if results.reference.all() else {"real": tables.real_table(results)}),
     }
-    for name, table in parts.items():
-        data = _plain_numbers(results) if name == "systems" else None
-        note = f"Data: {title}."
-        table.save(folder / "tables", name, results.profile, note=note, data=data, compact=True, two_line_headings=True)
-    _write(folder / "tables" / "document.tex", DOCUMENT)
-    stamp = f"{title}: a preview" if preview else title
+    report.write("tables/document.tex", DOCUMENT)
     with matplotlib.style.context(plots.STYLE):
-        drawn = {"differences": figures.differences_figure(results, baseline), "splits": figures.splits_figure(results)}
-        for name, figure in drawn.items():
-            png, pdf = media.render(figure, stamp, exact_width=False, stamp_pdf=True)
-            _write(folder / "figures" / f"{name}.png", png)
-            _write(folder / "figures" / f"{name}.pdf", pdf)
-    page = TEMPLATES.get_template("ranking.html").render(
+        report.figure("splits", figures.splits_figure(comparison))
+    page = report.page(
+        "ranking.html",
+        comparison,
+        parts,
         title=title,
+        summary=summary(comparison),
         preview=preview,
-        baseline=baseline,
-        tables={name: table._repr_html_() for name, table in parts.items()},
+        players=write_players(benchmark, comparison, folder),
         trained=tables.TRAINED if "GTCRN" in results.system else "",
-        sentences=sentences(results, baseline),
         faults=analysis.faults(results),
         remarks=analysis.omissions(results) + analysis.corrections(results),
     )
-    _write(folder / "index.html", page)
+    report.write("index.html", page)
 
 
-def sentences(results: xr.Dataset, baseline: str) -> list[str]:
-    """What each headline metric says of the user's systems or, without any, of `enhance`."""
-    said = analysis.differences(analysis.mixed(results), baseline).sentence
-    names = results.system.values[results.own.values] if results.own.any() else ["enhance"]
-    metrics = analysis.metrics_of(results, headline=True)
-    return [said[metric, name] for name in names for metric in metrics if (metric, name) in said]
+def summary(comparison: Comparison) -> str:
+    """A few sentences on each of the user's systems or, without any, on `enhance`: its test, and its ranks."""
+    first, blocks, sentences = comparison.headline[0], analysis.by_microphones(comparison), []
+    ranks = {count: block.ranks(first).dropna() for count, block in blocks.items()}
+    for name in comparison.own or ["enhance"]:
+        if name in comparison.family:
+            sentences.append(comparison.summary([name]))
+        places = [
+            f"{each[name]:.0f} of {len(each)} with {analysis.microphones(count)}"
+            for count, each in ranks.items()
+            if name in each
+        ]
+        if places:
+            sentences.append(f"In {first.label}, {name} ranks {listed(places)}.")
+    return " ".join(sentences) or comparison.summary()
 
 
 def compile_table(folder: Path) -> str:
@@ -94,18 +100,12 @@ def compile_table(folder: Path) -> str:
         command = ["pdflatex", "-interaction=batchmode", "-no-shell-escape", "document.tex"]
         if subprocess.run(command, cwd=scratch, capture_output=True).returncode:
             return "pdflatex failed on tables/document.tex"
-        _write(target, Path(scratch, "document.pdf").read_bytes())
+        with atomic_path(target) as temporary:
+            shutil.copyfile(Path(scratch, "document.pdf"), temporary)
     return ""
 
 
-def _plain_numbers(results: xr.Dataset) -> pd.DataFrame:
-    """For programs: the metrics go by their names."""
-    results = tables.in_order(results)
-    frame = analysis.means(analysis.mixed(results))
-    frame = frame.reindex(columns=dict.fromkeys(["pesq", "stoi", *frame.columns]))
-    return frame.assign(group=results.group.values, faults=(results.fault != "").sum("item").values)
-
-
-def _write(path: Path, content: str | bytes) -> None:
-    with atomic_path(path) as temporary:
-        temporary.write_bytes(content.encode() if isinstance(content, str) else content)
+def _plain_numbers(results: xr.Dataset, comparison: Comparison) -> pd.DataFrame:
+    """For programs: a row for each system with its means over all items, under the metrics' names."""
+    frame = comparison.means.reindex(columns=dict.fromkeys(["pesq", "stoi", *comparison.means.columns]))
+    return frame.assign(group=results.group.to_series(), faults=(results.fault != "").sum("item").to_series())

@@ -1,127 +1,106 @@
-"""The tables of a benchmark of whole systems."""
+"""The tables of a benchmark of whole systems. All but `real_table` compare the items that have a reference."""
 
-import numpy as np
+from collections.abc import Sequence
+from dataclasses import replace
+
 import pandas as pd
 import xarray as xr
 
 from ...compendium.display.tables import Table
-from ...lab.statistics import ALPHA
+from ..comparison import Comparison, listed
+from ..tables import heading, means_table
 from . import analysis
 
 SPLITS = {"mics": "microphones", "noise": "noise", "distance": "distance", "room": "room"}
-GROUPS = {"one": "1", "all": "all", "control": "control"}
+OURS = ("enhance", "classic", "stream", "blind MWF")
 TRAINED = (
     "GTCRN and UL-UNAS were trained mainly against noise; networks trained against reverberation report far larger "
     "gains on their own test sets, and none is among the baselines."
 )
 
 
-def heading(scores: xr.DataArray) -> str:
-    units = "" if scores.units == "1" else f" ({scores.units})"
-    return f"{scores.long_name}{units}{ {1: ' ↑', -1: ' ↓', 0: ''}[scores.better] }"
+def systems_table(comparison: Comparison) -> Table:
+    """The main table: a block for each number of microphones, in which all systems have the same input."""
+    blocks = analysis.by_microphones(comparison)
+    return means_table(blocks, _caption(comparison, blocks), by="mics")
 
 
-def in_order(results: xr.Dataset) -> xr.Dataset:
-    """The one-microphone systems first, and the control last."""
-    return results.isel(system=np.argsort([list(GROUPS).index(group) for group in results.group.values], kind="stable"))
+def microphones_table(comparison: Comparison) -> Table:
+    """As `systems_table`, with every metric and the real-time factor."""
+    blocks = analysis.by_microphones(comparison)
+    caption = f"{_caption(comparison, blocks)} RTF is the median of CPU time over duration."
+    table = means_table(blocks, caption, by="mics", metrics=comparison.metrics)
+    rtf = pd.concat([block.scores.rtf.transpose("method", ...).to_pandas().median(axis=1) for block in blocks.values()])
+    formats = {heading(metric): f".{metric.digits}f" for metric in comparison.metrics} | {"RTF": ".3f"}
+    frame, data = (pd.DataFrame(each).assign(RTF=rtf.values) for each in (table.frame, table.data))
+    return replace(table, frame=frame, data=data, formats=formats)
 
 
-def systems_table(results: xr.Dataset, *, headline: bool = True) -> Table:
-    """A row for each system, with its means over all items that have a reference."""
-    results = in_order(analysis.mixed(results))
-    metrics = analysis.metrics_of(results, headline=headline)
-    frame, bold = _means(results, metrics)
-    frame.insert(0, "mics", [GROUPS[group] for group in results.group.values])
-    counts = ", ".join(map(str, np.unique(results.mics)))
-    caption = f"Means over {results.sizes['item']} items with {counts} microphones, against the dry speech."
+def overview_table(comparison: Comparison, metrics: Sequence[str]) -> Table:
+    """A short form of `systems_table`: a row for each system, and for some metrics a column for each block."""
+    blocks = analysis.by_microphones(comparison)
+    columns, formats, best = {}, {}, []
+    for metric in (metric for metric in comparison.metrics if metric.name in metrics):
+        for count, block in blocks.items():
+            title = f"{heading(metric)} {count} {'mic' if count == '1' else 'mics'}"
+            columns[title] = block.means[metric.name].rename(lambda name: name.removesuffix(", 1 mic"))
+            formats[title] = f".{metric.digits}f"
+            best += [(name.removesuffix(", 1 mic"), title) for name in block.best(metric)]
+    frame = pd.DataFrame(columns)
+    names = [name for name in comparison.methods if name in frame.index]
+    names += [name for name in frame.index if name not in names]
     key = (
-        "Bold marks the best among the one-microphone systems and among the others, and those that a paired test "
-        "cannot tell from it (clustered by room and speaker, Holm-corrected, 5 %)."
+        "Bold marks the best mean, controls apart. A dash means that the system does not work with so many microphones."
     )
-    if "control" in results.group:
-        caption += " The control adds a 300 Hz high-pass filter, and shows which metrics reward it."
-    if "wer" in results:
-        words = results.words.values[results.words.values > 0]
-        caption += f" WER is Whisper's, on {len(words)} of the items with {words.sum()} words."
-    if frame.isna().any(axis=None):
-        caption += " A dash means that a score is missing for some item."
-    return Table(frame, caption, _formats(results), bold, key)
+    bold = [(names.index(name), title) for name, title in best]
+    return Table(frame.loc[names].rename_axis("system"), _caption(comparison, blocks), formats, bold, key)
 
 
-def microphones_table(results: xr.Dataset) -> Table:
-    """A block for each number of microphones. In the first, every system hears the same single microphone."""
-    results = in_order(analysis.mixed(results))
-    frames: dict[int, pd.DataFrame] = {}
-    bold = []
-    for count, part in results.groupby("mics"):
-        names, group = part.system.values, part.group.values
-        if count == 1:  # without the systems that pass a lone microphone through, and without twins
-            twin = np.isin(names, [f"{name}, 1 mic" for name in names])
-            shown = ((group == "one") | (part.rtf != 0).any("item").values) & ~twin
-        else:
-            shown = (group != "one") | (names == names[0])
-        part = part.assign_coords(group=("system", np.where(group == "control", group, "all"))).isel(system=shown)
-        frame, cells = _means(part, analysis.metrics_of(results, headline=True))
-        bold += [(row + sum(map(len, frames.values())), column) for row, column in cells]
-        frames[count] = frame.assign(RTF=part.rtf.to_pandas().median(axis=1))
-    caption = "Means by the number of microphones. RTF is the median of processor time over duration."
-    key = "Bold marks each block's best and its ties."
-    return Table(pd.concat(frames, names=["mics"]), caption, _formats(results) | {"RTF": ".3f"}, bold, key)
+def pooled_table(comparison: Comparison) -> Table:
+    """Every metric's mean over all items, whose differences are the ones tested."""
+    caption = (
+        f"Means over all {comparison.scores.sizes['item']} items. One-microphone systems use the first microphone."
+    )
+    return means_table(comparison, caption, metrics=comparison.metrics)
 
 
 def real_table(results: xr.Dataset) -> Table:
     """The real recording with all its microphones, scored by the metrics that need no reference."""
-    real = in_order(results.isel(item=~results.reference.values))
-    real = real.isel(item=[int(real.mics.values.argmax())])
-    metrics = [metric for metric in analysis.metrics_of(real) if real[metric].needs == "nothing"]
-    caption = f"One real recording with {real.mics.item()} microphones. These metrics cannot detect lost speech."
-    return Table(_means(real, metrics)[0], caption, _formats(real))
+    real = results.isel(item=~results.reference.values)
+    comparison = analysis.compared(real.isel(item=[int(real.mics.values.argmax())]))
+    caption = f"One real recording with {real.mics.values.max()} microphones. These metrics cannot detect lost speech."
+    return means_table(comparison, caption, metrics=[each for each in comparison.metrics if each.needs == "nothing"])
 
 
-def differences_table(results: xr.Dataset, baseline: str) -> Table:
-    results = in_order(analysis.mixed(results))
-    frame = analysis.differences(results, baseline).drop(columns="sentence").loc[analysis.metrics_of(results)]
-    frame = frame.rename(index=lambda metric: heading(results[metric]), level="metric")
-    formats = dict.fromkeys(["difference", "low", "high"], "+.3f") | {"p": ".4f", "p_holm": ".4f"}
-    bold = [(int(row), "difference") for row in np.flatnonzero(frame.p_holm < ALPHA)]
-    caption = f"Each system less {baseline}, with its 95 % interval."
-    return Table(frame, caption, formats, bold, "Bold marks a p under 0.05 after Holm's correction for that metric.")
-
-
-def ranks_table(results: xr.Dataset) -> Table:
-    results = in_order(analysis.mixed(results))
-    means = analysis.means(results)
+def ranks_table(comparison: Comparison) -> Table:
+    """The order of the means, by number of microphones."""
+    blocks, metrics = analysis.by_microphones(comparison), [each for each in comparison.headline if each.better]
     ranks = {
-        heading(results[metric]): (-results[metric].better * means[metric]).rank(method="min")
-        for metric in analysis.metrics_of(results, headline=True)
-        if results[metric].better
+        count: pd.DataFrame({heading(each): block.ranks(each) for each in metrics}) for count, block in blocks.items()
     }
-    return Table(pd.DataFrame(ranks), "The rank that each metric gives each system.", dict.fromkeys(ranks, ".0f"))
+    frame = pd.concat(ranks, names=["mics", "system"]).dropna(how="all")
+    marked = [row for row, (_, name) in enumerate(frame.index) if name in comparison.own]
+    rules = [row for row in range(1, len(frame)) if frame.index[row][0] != frame.index[row - 1][0]]
+    caption = "The rank of each system's mean, by number of microphones. Where the ranks differ, listen."
+    return Table(frame, caption, ".0f", marked=marked, rules=rules)
 
 
-def split_table(results: xr.Dataset, by: str) -> Table:
+def split_table(comparison: Comparison, by: str) -> Table:
     """Every metric's means for each value of one of the `SPLITS`."""
-    results = in_order(analysis.mixed(results))
-    frames = {value: analysis.means(part) for value, part in split(results, by)}
-    frame = pd.concat(frames, names=[by]).rename(columns=lambda metric: heading(results[metric]))
-    return Table(frame, f"Means by {SPLITS[by]}.", _formats(results))
+    caption = f"Means by {SPLITS[by]}, over all numbers of microphones."
+    return means_table(analysis.split(comparison, by), caption, by=by, metrics=comparison.metrics)
 
 
-def _means(results: xr.Dataset, metrics: list[str]) -> tuple[pd.DataFrame, list[tuple[int, str]]]:
-    frame = analysis.means(results[metrics])
-    bold = [
-        (frame.index.get_loc(name), heading(results[metric]))
-        for metric in metrics
-        for name in analysis.winners(results, metric)
-    ]
-    return frame.rename(columns=lambda metric: heading(results[metric])), bold
-
-
-def _formats(results: xr.Dataset) -> dict[str, str]:
-    return {heading(results[metric]): f".{results[metric].digits}f" for metric in analysis.metrics_of(results)}
-
-
-def split(results: xr.Dataset, by: str) -> list[tuple[str, xr.Dataset]]:
-    """The results for each value of one of the `SPLITS`, in the order of the manifest."""
-    labels = results[by].values
-    return [(str(value) or "unknown", results.isel(item=labels == value)) for value in pd.unique(labels)]
+def _caption(comparison: Comparison, blocks: dict[str, Comparison]) -> str:
+    sizes = [f"{block.scores.sizes['item']} items with {count}" for count, block in blocks.items()]
+    caption = f"Means by number of microphones ({listed(sizes)})."
+    if ours := [name for name in OURS if {name, f"{name}, 1 mic"} & set(comparison.methods)]:
+        caption += (
+            f" The systems of revcomp ({listed(ours)}) were designed with this test set in view, which favours them."
+        )
+    if comparison.controls:
+        caption += " The control adds a 300 Hz high-pass filter, and shows which metrics reward that."
+    if "wer" in comparison.scores:
+        words = comparison.scores.words.values
+        caption += f" WER is Whisper's, on {(words > 0).sum()} of the items with {words.sum()} words."
+    return caption

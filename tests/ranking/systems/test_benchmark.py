@@ -17,6 +17,7 @@ from revcomp.lab import corpus, measures
 from revcomp.lab.experiments.schmid import delay_and_sum
 from revcomp.lab.extras import Extra
 from revcomp.lab.measures import Metric
+from revcomp.ranking.comparison import compare
 from revcomp.ranking.systems import analysis, systems
 from revcomp.ranking.systems.benchmark import Benchmark
 from revcomp.ranking.systems.interfaces import System
@@ -68,7 +69,7 @@ def test_every_baseline_runs_and_colouration_detects_the_control(testset, tmp_pa
     means = analysis.means(results)
     assert means.notna().all(axis=None) and not analysis.faults(results)
     assert means.colouration["enhance + high-pass"] > means.colouration["enhance"] + 2
-    assert "enhance + high-pass" not in analysis.winners(results, "cd")
+    assert analysis.compared(results).controls == ["enhance + high-pass"]
     lone = results.cd.isel(item=results.mics.values == 1)
     assert_allclose(lone.sel(system="ML-BENCH"), lone.sel(system="unprocessed"))
     assert analysis.omissions(results) == [
@@ -105,12 +106,13 @@ def test_whisper_hears_half_of_each_speaker_and_errors_count_by_the_word(testset
     assert replace(benchmark, all_words=True).transcripts.all()
     labels = {"words": ("item", [1, 9, 0]), "room": ("item", list("aaa")), "speaker": ("item", list("abc"))}
     wer = xr.DataArray([[100, 0, np.nan]], {"system": ["x"], **labels}, ("system", "item"))
-    wer.attrs = {"needs": "transcript", "better": -1, "headline": 1}
-    assert_allclose(analysis.means(xr.Dataset({"wer": wer})), 10)
+    metric = next(metric for metric in BUILT_IN if metric.name == "wer")
+    assert_allclose(compare(xr.Dataset({"wer": wer.rename(system="method")}), "x", metrics=[metric]).means, 10)
 
 
 def test_metrics_that_contradict_each_other_are_listed(testset, tmp_path):
     compared = [System("plain", systems.unprocessed), System("thin", lambda signal, rate: np.diff(signal[0]), own=True)]
     metrics = [Metric(name, name, measures.colouration, better) for name, better in (("flat", -1), ("bent", 1))]
     results = run(Benchmark(testset, compared, metrics, partial(Cached, folder=tmp_path)))
-    assert analysis.disagreements(results).values.tolist() == [["plain", "flat", "thin", "bent"]]
+    summary = analysis.compared(results, "plain").summary()
+    assert "thin is significantly better in bent; it is significantly worse in flat" in summary
