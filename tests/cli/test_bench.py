@@ -68,9 +68,8 @@ def test_from_files_and_functions_to_a_compiled_table(here, capsys):
     assert set(pd.read_csv("out/tables/differences.csv").system) == {ODD_NAME, "mean"}
     page = BeautifulSoup((here / "out/index.html").read_text("utf-8"), "html.parser")
     assert page.p.text.startswith(f"Compared with unprocessed, {ODD_NAME} ")
-    players = {
-        each.text: soundfile.read(here / "out" / each.audio["src"])[0] for each in page.select(".players")[1]("div")
-    }
+    second = page.select(".players")[1]("div")
+    players = {each.text: soundfile.read(here / "out" / each.audio["src"])[0] for each in second}
     assert list(players) == ["input", "reference", f"{ODD_NAME} (yours)", "mean (yours)", "delay-and-sum"]
     late = players[f"{ODD_NAME} (yours)"]
     assert np.std(late - players["input"]) < 0.1 * np.std(late)

@@ -60,9 +60,8 @@ def test_sentences_tables_and_intervals_agree(seed, gains):
         tables.differences_table(comparison).text[1], sentences, strict=True
     ):
         significant = result != "not significant"
-        assert (
-            (low[0] == high[0]) == (float(p.lstrip("< ")) < 0.05) == ("did not differ" not in sentence) == significant
-        )
+        assert (low[0] == high[0]) == (float(p.lstrip("< ")) < 0.05) == significant
+        assert ("did not differ" not in sentence) == significant
         assert f"{low} to {high}" in sentence
 
 
