@@ -88,7 +88,7 @@ def _without_harmonics(observation: Observation) -> Power:
     Those weights are judged on wide bands, in which rumble can hide a voice's fundamental. It would pass for noise.
     """
     wide, narrow = observation.quiet, replace(observation.settings, quiet_reach_hz=30.0, quiet_margin=4.0)
-    both = wide * (quiet_bins(observation.power, wide.any(axis=0), observation.config, narrow) > 0)
+    both = wide * (quiet_bins(observation.power, wide.sum(axis=0) > 0, observation.config, narrow) > 0)
     both = np.where(both.any(axis=1, keepdims=True), both, wide)
     return both * (wide.sum(axis=1, keepdims=True) / both.sum(axis=1, keepdims=True))
 

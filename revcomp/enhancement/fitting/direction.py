@@ -60,7 +60,7 @@ class FittedModel(Model):
 
 def delays_of(steering: Complex, freqs: Real) -> Real:
     """(mic,) mean group delay in seconds of a steering vector (freq, mic)."""
-    return -np.angle(np.vecdot(steering[:-1], steering[1:], axis=0)) / (2 * np.pi * freqs[1])
+    return -np.angle(np.sum(steering[:-1].conj() * steering[1:], axis=0)) / (2 * np.pi * freqs[1])
 
 
 def direction(positions: Real, delays: Real) -> tuple[Real, float]:

@@ -97,7 +97,7 @@ def fit_model(
     True
     """
     channels = as_channels(signal)
-    check_size(*channels.shape, rate)
+    check_size(len(channels), channels.shape[1], rate)
     config = _transform(stft, round(rate), len(channels))
     points = None if positions is None else _array(len(channels), positions)
     recorded = excerpt(channels, config.rate)

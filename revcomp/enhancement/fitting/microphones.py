@@ -74,7 +74,8 @@ def _typical(energies: Real) -> Real:
 def _without_copies(signal: Real, mics: list[int]) -> tuple[list[int], Real]:
     """Those of `mics` that are no multiple of an earlier one, and each channel's multiple (mic, used) of them."""
     changes = np.diff(signal)
-    gram, wiring, used = changes @ changes.T, np.zeros((len(signal), len(signal))), []
+    gram, wiring = changes @ changes.T, np.zeros((len(signal), len(signal)))
+    used: list[int] = []
     for mic in mics:
         same = (other for other in used if gram[mic, other] ** 2 > (1 - COPY) * gram[mic, mic] * gram[other, other])
         if (original := next(same, mic)) == mic:
