@@ -16,7 +16,7 @@ bench = App(name="bench", help="Write a test set, and rank whole systems on it."
 
 @bench.command
 def export(testset: Path, /, *, profile: Profile = None, parameter: Pairs = ()) -> None:
-    """Write a seeded test set: mix/ID.wav with all microphones, ref/ID.wav and manifest.csv.
+    """Write a seeded test set: mix/ID.wav with all microphones, ref/ID.wav, direct/ID.wav and manifest.csv.
 
     Parameters
     ----------
@@ -26,7 +26,7 @@ def export(testset: Path, /, *, profile: Profile = None, parameter: Pairs = ()) 
         quick (the default) needs no download; paper has measured rooms, transcribed speech and everyday noise.
     parameter
         NAME VALUE: seed, rsnr_db, everyday_snr_db, duration_s, trials, n_mics, azimuth_deg, or your own array,
-        responses, speech or noise. Can be repeated.
+        responses, speech or noise, and the language of the speech. Can be repeated.
     """
     from ..ranking.systems.recipe import Recipe
     from ..ranking.systems.testset import export
@@ -59,14 +59,15 @@ def rank(
     """Score systems beside the built-in baselines, and write a report with a table for a paper.
 
     A delay, a gain or another rate is undone. The exit status is 1 if an output is missing, short or silent.
+    Outputs that were made for another export are refused, and so is a set that was edited.
 
     Parameters
     ----------
     testset
         A folder from `revcomp bench export`.
     system
-        NAME=FOLDER with a file ID.wav for each item, or NAME=FILE.py:FUNCTION for a function from (signal, rate) to
-        speech. Can be repeated.
+        NAME=FOLDER with a file ID.wav for each item, perhaps with a suffix that all share; or NAME=FILE.py:FUNCTION
+        for a function from (signal, rate) to speech. Can be repeated.
     against
         The system from which the paired differences are taken.
     compare
@@ -76,7 +77,7 @@ def rank(
     without
         A baseline or a metric to leave out, such as nara_wpe or wer. Can be repeated.
     all_words
-        Let Whisper transcribe every scene of a large set, not half of them.
+        Let Whisper transcribe every scene of a large set.
     save_audio
         Also save every output, aligned and equally loud, with the input and the reference, for a listening test.
     out

@@ -37,7 +37,8 @@ def score(
     degraded
         The reverberant or processed audio file, or a folder of them.
     reference
-        The clean speech, or a folder whose files have the same names. Without it, only SRMR can be measured.
+        The clean speech, or a folder whose files have the same names, apart from a suffix that all recordings share.
+        Without it, only SRMR can be measured. For SI-SDR it must be the direct sound at the microphone.
     json
         Print one JSON object, with null for a measure that has no value. `pesq` is repeated under the name of its
         band, `pesq_wb` or `pesq_nb`. For a folder, it holds one such object under each file's name.

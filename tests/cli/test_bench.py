@@ -1,18 +1,20 @@
+import re
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 import soundfile
 from bs4 import BeautifulSoup
-from scipy.signal import resample_poly
+from scipy.signal import lfilter, resample_poly
 
 from revcomp.cli import main
 from revcomp.compendium import results
 from revcomp.compendium.batch import records
 from revcomp.ranking.systems.metrics import BUILT_IN
 from revcomp.ranking.systems.systems import built_in
-from tests.ranking.systems.small import small_recipe
+from tests.ranking.systems.small import as_version_1, response, small_recipe
 
 ODD_NAME = "<b>50% & $x_1$ #é"
 OWN_CODE = """
@@ -29,7 +31,7 @@ def error(reference, output, rate):
 
 error.higher_is_better = False
 """
-KEPT = ("unprocessed", "delay-and-sum", "stoi", "cd")
+KEPT = ("unprocessed", "delay-and-sum", "stoi", "cd", "si_sdr")
 QUICKLY = ["--jobs=1", *(f"--without={one.name}" for one in (*built_in(), *BUILT_IN) if one.name not in KEPT)]
 
 
@@ -51,7 +53,9 @@ def test_from_files_and_functions_to_a_compiled_table(here, capsys):
     (here / "late").mkdir()
     for path in (here / "set" / "mix").iterdir():
         late = np.pad(soundfile.read(path, always_2d=True)[0], ((800, 0), (0, 0)))
-        soundfile.write(here / "late" / f"{path.stem}.flac", 0.25 * resample_poly(late, 3, 1), 48000, "PCM_24")
+        soundfile.write(
+            here / "late" / f"{path.stem}_DeepFilterNet3.flac", 0.25 * resample_poly(late, 3, 1), 48000, "PCM_24"
+        )
     own = ["--system", f"{ODD_NAME}=late", "--system", "mean=own.py:mean", "--measure", "own.py:error"]
     assert rank(*own, "--save-audio") == 0
     assert len(list((here / "out/listening").glob("*/*.wav"))) == 6 * (2 + 4)
@@ -107,6 +111,46 @@ def test_mistakes_are_refused_before_any_work(here, capsys):
         main(["bench", "rank", "set", "--out", "site"]) == 1 and (here / "site/index.html").read_text("utf-8") == "mine"
     )
     assert not (here / "cache").exists()
+
+
+def documented_example(folder):
+    page = (Path(__file__).parents[2] / "docs" / "benchmark.md").read_text("utf-8")
+    (folder / "mine.py").write_text(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], encoding="utf-8")
+    return "mine.py:error_db"
+
+
+def test_the_direct_sound_is_best_by_the_waveform_metrics(here):
+    for path in (here / "responses").iterdir():  # a loudspeaker that inverts the signal and changes its phase
+        soundfile.write(path, lfilter([-1, 0.8], [1, -0.3], response(int(path.stem[-1]))).T, 16000, "FLOAT")
+    assert main(["bench", "export", "set", "-p", "responses", str(here / "responses"), "-p", "duration_s", "2"]) == 0
+    (here / "late").mkdir()
+    for path in (here / "set/direct").iterdir():
+        soundfile.write(here / "late" / path.name, -np.pad(soundfile.read(path)[0], (2, 0)), 16000, "FLOAT")
+    systems = ["--system=direct=set/direct", "--system=late=late", "--system=dry=set/ref"]
+    assert rank(*systems, "--measure", documented_example(here)) == 0
+    scores = results.load("out/data/systems.nc")
+    exact, others = scores.sel(system=["direct", "late"]), scores.drop_sel(system=["direct", "late"])
+    assert exact.si_sdr.min() == 100 and others.si_sdr.max() < 20
+    assert exact.error_db.max() < -90 and others.error_db.min() > -20
+
+
+def test_a_set_of_version_1_ranks_and_what_it_lacks_is_said(here, capsys):
+    as_version_1(here / "set")
+    assert rank("--system=mine=set/mix", "--measure", documented_example(here)) == 0
+    said = " ".join(capsys.readouterr().out.split())
+    assert all(f"{name} is left out: a test set of version 1" in said for name in ("si_sdr", "error_db", "edits"))
+    scores = results.load("out/data/systems.nc")
+    assert scores.stoi.shape == (3, 6) and scores.stoi.notnull().all() and "si_sdr" not in scores
+    assert "version 1" in (here / "out/tables/systems.tex").read_text("utf-8")
+
+
+def test_outputs_for_another_export_and_an_edited_set_are_refused(here, capsys):
+    options = ["-p", "responses", "responses", "-p", "duration_s", "2", "-p", "seed", "1"]
+    assert main(["bench", "export", "other", *options]) == 0
+    assert rank("--system=stale=other/mix") == 1 and "made for another test set" in capsys.readouterr().err
+    shutil.copy("other/mix/001_1mic.wav", "set/mix")
+    assert rank() == 1 and "001_1mic.wav: was edited" in capsys.readouterr().err
+    assert not (here / "out").exists()
 
 
 def test_one_ranking_at_a_time_writes_to_a_folder(here, capsys, monkeypatch):

@@ -13,6 +13,7 @@ from revcomp.lab.measures import scoring
 
 RATE = 16000
 SPEECH = embedded_speech()[0].signal[:32000]
+INTRUSIVE = [name for name in measures.QUALITY if not name.startswith("srmr")]
 UNAVAILABLE = set() if measures.pesq_available() else {"pesq"}
 
 
@@ -78,10 +79,10 @@ def test_sixty_five_short_words(score):
 @pytest.mark.parametrize(
     ("degraded", "reference", "missing", "reason"),
     [
-        (SPEECH, None, measures.QUALITY[:6], "there is no reference"),
-        (SPEECH, 0 * SPEECH, measures.QUALITY[:6], "the reference signal is silent"),
+        (SPEECH, None, INTRUSIVE, "there is no reference"),
+        (SPEECH, 0 * SPEECH, INTRUSIVE, "the reference signal is silent"),
         (0 * SPEECH, SPEECH, measures.QUALITY, "the degraded signal is silent"),
-        (noisy(SPEECH[4000:8800]), SPEECH[4000:8800], ["stoi"], "stoi: too short: 0.3 s"),
+        (noisy(SPEECH[4000:8800]), SPEECH[4000:8800], ["stoi", "estoi"], "estoi: too short: 0.3 s"),
         (SPEECH[4000:4100], SPEECH[4000:4100], measures.QUALITY, "too short"),
         (np.array([0.1, 0.2]), np.array([0.1, 0.2]), measures.QUALITY, "too short"),
     ],
@@ -116,7 +117,7 @@ def test_pesq_has_the_band_of_the_rate_and_names_it(score, tmp_path, capsys, rat
     clean = resample(SPEECH, RATE, rate)
     scores, err = score(noisy(clean), clean, rates=(rate, rate))
     assert scores["pesq"] == pytest.approx(pesq.pesq(rate, clean, noisy(clean), mode), abs=1e-4)
-    assert dict(list(scores.items())[8:]) == {f"pesq_{mode}": scores["pesq"]} and f"{band}-band PESQ" in err
+    assert dict(list(scores.items())[10:]) == {f"pesq_{mode}": scores["pesq"]} and f"{band}-band PESQ" in err
     assert scoring.score(noisy(clean), rate, reference=clean, names="pesq").pesq_band == band
     assert main(["score", str(tmp_path / "degraded.wav"), "--reference", str(tmp_path / "clean.wav")]) == 0
     assert f"{scores['pesq']:.3f}  {band}-band PESQ" in capsys.readouterr().out
@@ -146,6 +147,25 @@ def test_the_table_has_a_line_for_each_measure(tmp_path, capsys):
     assert main(["score", str(tmp_path / "a.wav")]) == 0
     table = dict(line.split()[:2] for line in capsys.readouterr().out.splitlines())
     assert table["cd"] == "-" and float(table["srmr"]) == pytest.approx(measures.srmr(SPEECH, RATE), abs=1e-3)
+
+
+def test_gaps_that_were_filled_are_named(tmp_path, capsys):
+    soundfile.write(tmp_path / "a.flac", noisy(SPEECH), RATE)
+    content = bytearray((tmp_path / "a.flac").read_bytes())
+    content[len(content) // 2 : len(content) // 2 + 3000] = bytes(3000)
+    (tmp_path / "a.flac").write_bytes(content)
+    assert main(["score", str(tmp_path / "a.flac")]) == 0
+    assert "s of audio is missing or damaged, and was filled with silence" in capsys.readouterr().err
+
+
+def test_a_suffix_that_all_recordings_share_is_matched(tmp_path, capsys):
+    for folder, ending in (("clean", ".wav"), ("got", "_DeepFilterNet3.flac")):
+        (tmp_path / folder).mkdir()
+        for name, start in (("1", 0), ("10", 16000)):
+            soundfile.write(tmp_path / folder / f"{name}{ending}", SPEECH[start : start + 16000], RATE)
+    assert main(["score", str(tmp_path / "got"), "--reference", str(tmp_path / "clean"), "--json", "--jobs=1"]) == 0
+    scores = json.loads(capsys.readouterr().out)
+    assert len(scores) == 2 and all(each["si_sdr"] > 50 for each in scores.values())
 
 
 def test_bad_files_end_in_one_message(tmp_path, capsys, monkeypatch):

@@ -7,7 +7,7 @@ A single measure raises `Unmeasurable`, a ValueError, where it is undefined. `qu
 from .loss import speech_loss
 from .metrics import METRICS, Metric
 from .modulation import srmr, srmr_norm
-from .perceptual import pesq, pesq_available, pesq_band, stoi
+from .perceptual import estoi, pesq, pesq_available, pesq_band, stoi
 from .prediction import cd_lpc, llr
 from .psd_error import ErrorStatistics, error_statistics, log_error_db
 from .segmental import ACTIVE_RANGE_DB, interference_reduction, speech_distortion, voice_activity
@@ -15,6 +15,7 @@ from .signals import Unmeasurable
 from .spectral import cd, fwsegsnr
 from .suite import QUALITY, quality, quality_with_reasons
 from .timbre import colouration
+from .waveform import si_sdr
 
 __all__ = [
     "ACTIVE_RANGE_DB",
@@ -27,6 +28,7 @@ __all__ = [
     "cd_lpc",
     "colouration",
     "error_statistics",
+    "estoi",
     "fwsegsnr",
     "interference_reduction",
     "llr",
@@ -36,6 +38,7 @@ __all__ = [
     "pesq_band",
     "quality",
     "quality_with_reasons",
+    "si_sdr",
     "speech_distortion",
     "speech_loss",
     "srmr",

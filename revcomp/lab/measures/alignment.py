@@ -35,6 +35,17 @@ def find_delay(reference: Real, degraded: Real, rate: int) -> int | None:
     return int(min(peaks[correlation[peaks] >= correlation[best] / 2], default=best)) - zero
 
 
+def residual_delay(reference: Real, degraded: Real, reach: int) -> int:
+    """The delay, to the sample and within ±`reach`, between two equally long signals that are nearly aligned.
+
+    Waveform metrics need this, since `find_delay` tolerates a few samples. The first difference of speech has a nearly
+    flat spectrum, which keeps the peak of the correlation sharp.
+    """
+    clean, test = np.diff(reference), np.pad(np.diff(degraded), reach)
+    correlation = np.abs(np.correlate(test, clean, "valid"))
+    return int(np.argmax(correlation)) - reach if correlation.max() > correlation[reach] else 0
+
+
 def _peaks(values: Real, height: float, distance: float) -> NDArray[np.intp]:
     """As `scipy.signal.find_peaks`, whose import would take longer than all the measures but PESQ."""
     inner = values[1:-1]

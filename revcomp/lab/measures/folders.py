@@ -7,6 +7,7 @@ import joblib
 
 from ..audio import audio_files
 from ..parallel import parallel_map
+from .names import shared_suffix
 from .scoring import Scores, score_files
 
 
@@ -15,27 +16,36 @@ def score_folder(
 ) -> Iterator[tuple[str, Scores | str]]:
     """For each audio file in a folder or below it, its name there, and its scores or why it has none.
 
-    `reference` is a folder, in which a name may have another suffix, or one file for all. A reference that no
-    recording matches is listed too, since a missing output must not pass unseen.
+    `reference` is a folder, or one file for all. In a folder, a name may have another extension, and may lack a
+    suffix that all recordings share, such as "_enhanced". A reference that no recording matches is listed too, since
+    a missing output must not pass unseen.
     """
     files = _by_name(degraded, without=reference)
     if reference is None or reference.is_file():
         partners = {name: [reference] for name in files}
         unmatched = []
     else:
-        references, by_stem = _by_name(reference, without=degraded), dict[Path, list[Path | None]]()
+        references, by_stem = _by_name(reference, without=degraded), dict[str, list[Path | None]]()
         for name, path in references.items():
-            by_stem.setdefault(name.with_suffix(""), []).append(path)
+            by_stem.setdefault(_stem(name), []).append(path)
+        suffix = shared_suffix(map(_stem, files), by_stem)
+        stems = {name: _stem(name).removesuffix(suffix) for name in files}
+        exact = {name: Path(stem + name.suffix) for name, stem in stems.items()}
         partners = {
-            name: [references[name]] if name in references else by_stem.get(name.with_suffix(""), []) for name in files
+            name: [references[exact[name]]] if exact[name] in references else by_stem.get(stems[name], [])
+            for name in files
         }
-        stems = {name.with_suffix("") for name in files}
-        unmatched = [name for name in references if name.with_suffix("") not in stems]
+        matched = set(stems.values())
+        unmatched = [name for name in references if _stem(name) not in matched]
     calls = [(path, partners[name], channel, align) for name, path in files.items()]
     outcomes = parallel_map(_attempt, calls, jobs=min(jobs or joblib.cpu_count(), len(calls)))
     yield from zip(map(Path.as_posix, files), outcomes, strict=True)
     for name in unmatched:
         yield name.as_posix(), f"missing: it is among the references, but not in {degraded}"
+
+
+def _stem(name: Path) -> str:
+    return name.with_suffix("").as_posix()
 
 
 def _by_name(folder: Path, without: Path | None) -> dict[Path, Path]:

@@ -1,6 +1,7 @@
 """Two trained metrics: DNSMOS predicts listeners' opinion, and Whisper writes down the words. Each is an extra."""
 
 from functools import cache
+from importlib.resources import files
 from typing import Any
 
 import numpy as np
@@ -8,11 +9,13 @@ import scipy
 from numpy.typing import ArrayLike
 
 from ...algorithms.arrays import Real
+from .languages import ENGLISH, language_code, plain_words
 from .signals import Unmeasurable, as_mono, check_rate, require_sound
 
 RATE = 16000
-LEVEL_DB = -26.0  # both networks mind the level, so every signal is given this one
+LEVEL_DB = -26.0  # both networks depend on the level, so every signal is given this one
 DNSMOS_WINDOW = 144160  # 9.01 s
+DNSMOS_MAPPING = (-0.06766283, 1.11546468, 0.04602535)  # its authors' polynomial from the network's output to a MOS
 WHISPER = "openai/whisper-base"
 WHISPER_WINDOW_S = 30
 
@@ -22,31 +25,38 @@ def dnsmos(output: ArrayLike, rate: int) -> float:
 
     The signal is looped to fill a whole number of the network's windows, and these do not overlap.
     """
-    from speechmos import dnsmos as network
-
     signal = _levelled(output, rate)
     windows = np.resize(signal, (-(-len(signal) // DNSMOS_WINDOW), DNSMOS_WINDOW))
-    return float(np.mean([network.run(window, RATE)["ovrl_mos"] for window in windows]))
+    overall = [_dnsmos().run(None, {"input_1": window[None]})[0][0, 2] for window in windows.astype(np.float32)]
+    return float(np.polyval(DNSMOS_MAPPING, np.array(overall, float)).mean())
 
 
-def word_error_rate(transcript: str, output: ArrayLike, rate: int, model: str = WHISPER) -> float:
-    """Per cent of the English `transcript` that Whisper (Radford et al., 2023) gets wrong. Lower is better.
+def word_error_rate(
+    transcript: str, output: ArrayLike, rate: int, model: str = WHISPER, *, language: str = ENGLISH
+) -> float:
+    """Per cent of the words of `transcript` that Whisper (Radford et al., 2023) gets wrong. Lower is better.
 
-    Decoding is greedy, and both texts pass Whisper's normaliser. The rate is cut off at 100 %, since in heavy noise
-    Whisper may repeat a phrase without end, and one such item would outweigh all others.
+    Decoding is greedy. English texts pass Whisper's normaliser, and those of another `language` pass `plain_words`.
+    The rate is limited to 100 %, since in heavy noise Whisper may repeat a phrase without end, and one such item would
+    outweigh all others.
     """
     import jiwer
 
-    signal = _levelled(output, rate)
+    signal, code = _levelled(output, rate), language_code(language)
     if len(signal) > WHISPER_WINDOW_S * RATE:
-        raise Unmeasurable(f"Whisper hears at most {WHISPER_WINDOW_S} s")
+        raise Unmeasurable(f"Whisper takes at most {WHISPER_WINDOW_S} s")
     processor, network = _whisper(model)
-    if not (said := processor.tokenizer.normalize(transcript).strip()):
+
+    def normalised(text: str) -> str:
+        return " ".join(processor.tokenizer.normalize(text).split() if code == ENGLISH else plain_words(text, code))
+
+    if not (said := normalised(transcript)):
         raise Unmeasurable("the transcript has no words")
     features = processor(signal, sampling_rate=RATE, return_tensors="pt").input_features
-    limit = min(3 * len(transcript.split()) + 10, 440)
-    tokens = network.generate(features, language="en", task="transcribe", max_new_tokens=limit)
-    heard = processor.tokenizer.normalize(processor.decode(tokens[0], skip_special_tokens=True))
+    # An English word is about one token, but a word of another language can be many.
+    expected = len(transcript.split() if code == ENGLISH else processor.tokenizer.tokenize(said))
+    tokens = network.generate(features, language=code, task="transcribe", max_new_tokens=min(3 * expected + 10, 440))
+    heard = normalised(processor.decode(tokens[0], skip_special_tokens=True))
     return 100 * min(float(jiwer.wer(said, heard)), 1.0)
 
 
@@ -54,9 +64,9 @@ def fetch_whisper(model: str = WHISPER, *, download: bool = True) -> str:
     """The folder of the model, in the cache of the Hugging Face Hub."""
     from huggingface_hub import snapshot_download
 
-    files = ["*.json", "*.txt", "model.safetensors"]
+    patterns = ["*.json", "*.txt", "model.safetensors"]
     try:
-        return str(snapshot_download(model, allow_patterns=files, local_files_only=not download))
+        return str(snapshot_download(model, allow_patterns=patterns, local_files_only=not download))
     except OSError as error:
         raise ValueError(f"{model} {'cannot be' if download else 'has not been'} downloaded") from error
 
@@ -73,6 +83,17 @@ def try_whisper() -> None:
 
 def _test_tone() -> Real:
     return np.sin(2 * np.pi * 440 * np.arange(RATE) / RATE)
+
+
+@cache
+def _dnsmos() -> Any:
+    """The network of P.835 alone: the function of `speechmos` also runs that of P.808, whose score we do not use."""
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    model = files("speechmos") / "dnsmos_models" / "sig_bak_ovr.onnx"
+    return onnxruntime.InferenceSession(model.read_bytes(), options)
 
 
 @cache

@@ -8,14 +8,15 @@ from ..extras import PESQ, Extra
 from . import listeners
 from .loss import speech_loss
 from .modulation import srmr, srmr_norm
-from .perceptual import pesq, stoi
+from .perceptual import estoi, pesq, stoi
 from .prediction import cd_lpc, llr
 from .spectral import cd, fwsegsnr
 from .timbre import colouration
+from .waveform import si_sdr
 
 HIGHER, LOWER = 1, -1
 
-DNSMOS = Extra("dnsmos", ("speechmos", "librosa", "onnxruntime"), self_test=listeners.try_dnsmos)
+DNSMOS = Extra("dnsmos", ("speechmos", "onnxruntime"), self_test=listeners.try_dnsmos)
 WHISPER = Extra("whisper", ("torch", "transformers", "jiwer"), listeners.fetch_whisper, listeners.try_whisper)
 
 
@@ -31,6 +32,7 @@ class Metric:
         needs nothing. None for a score that needs more than the output signal; `lab.evaluation` computes most of those.
     better : 1 if higher is better, -1 if lower is better, and 0 if that is unknown
     digits : the number of decimals in tables
+    needs : in a benchmark, "reference" is the dry speech and "direct" is the direct sound at microphone 0
     headline : it is in the benchmark's main table
     own : it is a user's function
     meaning : what `revcomp score` prints beside its value
@@ -44,7 +46,7 @@ class Metric:
     better: int
     units: str = "1"
     digits: int = 2
-    needs: Literal["reference", "transcript", "nothing"] = "reference"
+    needs: Literal["reference", "direct", "transcript", "nothing"] = "reference"
     extra: Extra | None = None
     headline: bool = True
     own: bool = False
@@ -69,6 +71,9 @@ _TABLE = (
     # Of an output signal. The benchmark reports all of these, in this order.
     Metric("pesq", "PESQ", pesq, HIGHER, extra=PESQ, meaning="PESQ", long_name="wide-band PESQ", band="WB"),
     Metric("stoi", "STOI", stoi, HIGHER, digits=3, meaning="intelligibility"),
+    Metric("estoi", "ESTOI", estoi, HIGHER, digits=3, headline=False, meaning="extended STOI"),
+    Metric("si_sdr", "SI-SDR", si_sdr, HIGHER, "dB", 1, needs="direct", headline=False,
+           meaning="scale-invariant signal-to-distortion ratio in dB"),
     Metric("cd", "CD", cd, LOWER, "dB", meaning="cepstral distance in dB"),
     Metric("cd_lpc", "LPC CD", cd_lpc, LOWER, "dB", headline=False, meaning="LPC cepstral distance in dB"),
     Metric("llr", "LLR", llr, LOWER, headline=False, meaning="log-likelihood ratio"),

@@ -1,7 +1,9 @@
-"""PESQ and STOI from their libraries, guarded against unsuitable inputs. Long signals are scored in pieces."""
+"""PESQ, STOI and ESTOI from their libraries, guarded against unsuitable inputs. Long signals are scored in pieces."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,7 +12,7 @@ from ...algorithms.arrays import Real
 from ..audio import resample
 from ..extras import PESQ
 from .segmental import SEGMENT_S, segment_energy, segment_size, voice_activity
-from .signals import Unmeasurable, as_pair, check_rate
+from .signals import Unmeasurable, as_pair, check_rate, once_per_reference
 
 PESQ_RATES = {"narrow": 8000, "wide": 16000}
 # The PESQ program has room for 50 utterances and writes past it unchecked. An utterance and the pause after it take
@@ -20,6 +22,7 @@ STOI_PIECE_S = 120.0  # bounds the memory
 
 _PESQ_MIN_S = 0.25
 _STOI_MIN_S = 0.4
+_STOI_RATE = 10000
 _STOI_WITHOUT_SPEECH = 1e-5  # what pystoi returns for too few frames
 
 
@@ -59,6 +62,27 @@ def stoi(reference: ArrayLike, degraded: ArrayLike, rate: int) -> float:
     return _in_pieces(_stoi, clean, test, int(rate), STOI_PIECE_S)
 
 
+def estoi(reference: ArrayLike, degraded: ArrayLike, rate: int) -> float:
+    """Extended STOI (Jensen and Taal, 2016), at most 1. Higher is better.
+
+    Unlike STOI, it does not treat the bands as independent, and so it suits noise whose level changes.
+    """
+    clean, test = as_pair(reference, degraded, rate, round(_STOI_MIN_S * check_rate(rate)))
+    with _seeded_numpy():
+        return _in_pieces(partial(_stoi, extended=True), clean, test, int(rate), STOI_PIECE_S)
+
+
+@contextmanager
+def _seeded_numpy() -> Iterator[None]:
+    """pystoi draws noise from NumPy's global generator, and that noise decides the ESTOI of digital silence."""
+    state = np.random.get_state()  # noqa: NPY002
+    np.random.seed(0)  # noqa: NPY002
+    try:
+        yield
+    finally:
+        np.random.set_state(state)  # noqa: NPY002
+
+
 def _pesq(clean: Real, test: Real, rate: int) -> float:
     import pesq as library
 
@@ -72,12 +96,24 @@ def _pesq(clean: Real, test: Real, rate: int) -> float:
         raise Unmeasurable(f"the PESQ program failed ({error})") from None
 
 
-def _stoi(clean: Real, test: Real, rate: int) -> float:
-    import pystoi  # slow to import
+def _at_stoi_rate(signal: Real, rate: int) -> Real:
+    from pystoi.utils import resample_oct  # slow to import
+
+    return signal if rate == _STOI_RATE else resample_oct(signal, _STOI_RATE, rate)
+
+
+# Resampling is a large part of the work, so STOI and ESTOI share it.
+_clean_at_stoi_rate, _test_at_stoi_rate = once_per_reference(_at_stoi_rate), once_per_reference(_at_stoi_rate)
+
+
+def _stoi(clean: Real, test: Real, rate: int, *, extended: bool = False) -> float:
+    import pystoi
 
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Not enough STFT frames")
-        value = float(pystoi.stoi(clean, test, rate))
+        value = float(
+            pystoi.stoi(_clean_at_stoi_rate(clean, rate), _test_at_stoi_rate(test, rate), _STOI_RATE, extended)
+        )
     if value == _STOI_WITHOUT_SPEECH:
         raise _NoSpeech(f"the reference holds less than the {_STOI_MIN_S} s of speech that it needs")
     return value

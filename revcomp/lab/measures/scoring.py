@@ -13,7 +13,7 @@ from ..audio import resample
 from ..audio.reading import AudioFile
 from ..files import PathLike
 from . import QUALITY, pesq_band, quality_with_reasons
-from .alignment import EXCERPT_S, find_delay
+from .alignment import EXCERPT_S, TOLERANCE, find_delay, residual_delay
 from .perceptual import PESQ_PIECE_S, STOI_PIECE_S
 from .signals import MAX_RATE, MIN_RATE
 from .suite import NON_INTRUSIVE, check_names
@@ -47,6 +47,7 @@ class _Recording:
     samples: int
     read: Callable[[int], Real]
     powers: Callable[[], Real]  # (channel,), less any offset
+    gap_samples: int = 0  # missing or damaged, and replaced by silence
 
     def __post_init__(self) -> None:
         if not isinstance(self.rate, Number):
@@ -87,7 +88,8 @@ def score(
         Find the delay of the direct sound and remove it. The default is True.
     names : iterable of str, optional
         The metrics to compute. The default is all of `cd`, `cd_lpc`, `llr`, `fwsegsnr` [1]_, `pesq` [2]_,
-        `stoi` [3]_, `srmr` [4]_ and `srmr_norm`. Lower is better for the first three, and higher for the others.
+        `stoi` [3]_, `srmr` [4]_, `srmr_norm`, `estoi` [5]_ and `si_sdr` [6]_. Lower is better for the first three,
+        and higher for the others.
 
     Returns
     -------
@@ -103,7 +105,8 @@ def score(
     Notes
     -----
     If the reference has a rate below 16 kHz, both signals are scored at that rate. Such values cannot be compared
-    with those of wide-band speech. PESQ needs the optional extra `pesq`.
+    with those of wide-band speech. PESQ needs the optional extra `pesq`. SI-SDR compares waveforms, so for a
+    recording in a room its reference must be the direct sound at the microphone, not the dry speech.
 
     References
     ----------
@@ -113,6 +116,9 @@ def score(
        time-frequency weighted noisy speech", IEEE Trans. Audio, Speech, Lang. Process., 2011.
     .. [4] T. H. Falk, C. Zheng and W.-Y. Chan, "A non-intrusive quality and intelligibility measure of reverberant
        and dereverberated speech", IEEE Trans. Audio, Speech, Lang. Process., 2010.
+    .. [5] J. Jensen and C. H. Taal, "An algorithm for predicting the intelligibility of speech masked by modulated
+       noise maskers", IEEE/ACM Trans. Audio, Speech, Lang. Process., 2016.
+    .. [6] J. Le Roux, S. Wisdom, H. Erdogan and J. R. Hershey, "SDR - half-baked or well done?", ICASSP, 2019.
 
     Examples
     --------
@@ -180,7 +186,8 @@ def _from_file(path: PathLike) -> _Recording:
         return total
 
     with AudioFile(path) as file:
-        return _Recording(str(path), file.samplerate, file.channels, file.frames, read, powers)
+        samples = file.read_to_end()
+        return _Recording(str(path), file.samplerate, file.channels, samples, read, powers, file.gap_samples)
 
 
 def _score(
@@ -198,11 +205,16 @@ def _score(
         clean, _ = _one_channel(reference, matching, rate, scores.notes)
         clean, test = _overlap(clean, test, rate, align, scores.notes)
         pair_values, pair_reasons = quality_with_reasons(clean, test, rate, intrusive)
+        if align and "si_sdr" in intrusive and "si_sdr" not in pair_reasons:
+            exact_values, exact_reasons = quality_with_reasons(
+                *_to_the_sample(clean, test, scores.notes), rate, "si_sdr"
+            )
+            pair_values, pair_reasons = pair_values | exact_values, pair_reasons | exact_reasons
         values |= pair_values
         scores.reasons = pair_reasons | {name: why for name, why in scores.reasons.items() if name in NON_INTRUSIVE}
         if "pesq" in intrusive and "pesq" not in pair_reasons:
             scores.notes.append(f"pesq is {scores.pesq_band}-band PESQ")
-        for name, limit_s in (("pesq", PESQ_PIECE_S), ("stoi", STOI_PIECE_S)):
+        for name, limit_s in (("pesq", PESQ_PIECE_S), ("stoi", STOI_PIECE_S), ("estoi", STOI_PIECE_S)):
             if name in intrusive and name not in pair_reasons and len(clean) > limit_s * rate:
                 scores.notes.append(f"{name} is the mean over segments of at most {limit_s:g} s, cut at pauses")
     scores.update({name: None if name in scores.reasons else value for name, value in values.items()})
@@ -220,6 +232,9 @@ def _one_channel(recording: _Recording, wanted: int | None, rate: int, notes: li
         channel = int(np.argmax(powers > FAINT * powers.max()))
     signal = recording.read(channel)
     notes.append(f"{name}: read {len(signal) / recording.rate:.2f} s")
+    if recording.gap_samples:
+        gaps_s = recording.gap_samples / recording.rate
+        notes.append(f"{name}: {gaps_s:.2f} s of audio is missing or damaged, and was filled with silence")
     if signal.min() == signal.max():  # resampling would give a constant offset two edges, and these a score
         return np.zeros(-(-len(signal) * rate // recording.rate)), channel
     if count > 1:
@@ -244,3 +259,10 @@ def _overlap(clean: Real, test: Real, rate: int, align: bool, notes: list[str]) 
         longer, excess = "reference" if len(clean) > len(test) else "degraded signal", abs(len(clean) - len(test))
         notes.append(f"unequal lengths: cut {excess} samples ({excess / rate:.3f} s) from the end of the {longer}")
     return clean[: len(test)], test[: len(clean)]
+
+
+def _to_the_sample(clean: Real, test: Real, notes: list[str]) -> tuple[Real, Real]:
+    """Both signals without the delay of a few samples that all metrics but SI-SDR tolerate."""
+    if delay := residual_delay(clean, test, TOLERANCE):
+        notes.append(f"for si_sdr, the degraded signal was shifted by {-delay:+d} of its samples")
+    return clean[max(-delay, 0) :], test[max(delay, 0) :]

@@ -9,7 +9,8 @@ from .metrics import METRICS
 from .modulation import modulation_ratios
 from .signals import Unmeasurable
 
-QUALITY = ("cd", "cd_lpc", "llr", "fwsegsnr", "pesq", "stoi", "srmr", "srmr_norm")  # what `score` reports
+# What `score` reports. Programs may rely on the order, so a new name comes last.
+QUALITY = ("cd", "cd_lpc", "llr", "fwsegsnr", "pesq", "stoi", "srmr", "srmr_norm", "estoi", "si_sdr")
 NON_INTRUSIVE = tuple(name for name in QUALITY if METRICS[name].needs == "nothing")
 _RATIOS = ("srmr", "srmr_norm")  # computed together, since they share a filter bank
 

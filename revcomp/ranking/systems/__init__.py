@@ -1,7 +1,8 @@
 """The benchmark of whole systems, `revcomp bench`.
 
 recipe, conditions, material, mixing : the parameters, rooms, speech and scenes of a test set
-testset : a test set on disk
+testset, checksums : a test set on disk, and whether it was edited
+mismatch : whether outputs were made for another test set
 interfaces, systems : what a system is, and the built-in ones
 baselines, networks, variants : nara_wpe, two trained enhancers, and other designs of `enhance`
 metrics : the built-in metrics, and the user's own

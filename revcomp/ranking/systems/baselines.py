@@ -45,9 +45,14 @@ def taps_for(mics: int) -> int:
     return round(np.interp(mics, (1, 2, 8), (37, 30, TAPS)))
 
 
+def nara_wpe_channels(signal: Real, rate: int) -> Real:
+    """(mic, sample), with the taps that suit the number of microphones."""
+    return nara_wpe(signal, taps=taps_for(len(signal)))
+
+
 def nara_wpe_system(signal: Real, rate: int) -> Real:
     """(sample,) microphone 0 of the output."""
-    return nara_wpe(signal, taps=taps_for(len(signal)))[0]
+    return nara_wpe_channels(signal, rate)[0]
 
 
 def online_wpe(signal: Real, rate: int) -> Real:

@@ -3,7 +3,7 @@
 import pickle
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -13,15 +13,20 @@ import xarray as xr
 
 from ...algorithms.arrays import Real
 from ...lab.measures import Metric
+from ...lab.measures.languages import ENGLISH, plain_words
 from .conditions import RATE
-from .interfaces import System, timed
-from .outputs import Output, fitted, read_output
+from .interfaces import Cascade, System, timed
+from .outputs import Output, fitted, output_files, read_output
 from .testset import Testset
 
 Part = TypeVar("Part", System, Metric)
 
 FEW_SCENES = 20
-DELIVERY = {"rate_hz": "Hz", "channels": "1", "delay_ms": "ms", "gain_db": "dB", "rtf": "1"}  # with their units
+FEW_SENTENCES = 50  # Whisper transcribes at least so many distinct sentences, if the set has them
+SAME_OUTPUT_DB = -50.0  # two outputs that differ by less are the same; the dither of a 16-bit file is near -60 dB
+# How each output was delivered, with the units. The array's effect is the share of an output's power by which it
+# differs from the output for the scene's first microphone alone, apart from a gain.
+DELIVERY = {"rate_hz": "Hz", "channels": "1", "delay_ms": "ms", "gain_db": "dB", "rtf": "1", "array_effect_db": "dB"}
 LABELS = ("scene", "mics", "room", "distance", "noise", "speaker", "reference")
 _RESERVED = {*DELIVERY, *LABELS, "system", "item", "words", "fault", "group", "own", "omitted", "reason", "faults"}
 
@@ -31,7 +36,7 @@ class Benchmark:
     """`cached` wraps a function so that its results are kept, keyed on its code and on the content of its arguments.
 
     So a baseline runs again only when its own code changes, and a metric only when an output's samples do.
-    Whisper is slow, so unless `all_words` is set it transcribes half of the scenes of a large set.
+    Whisper is slow, so unless `all_words` is set it transcribes only some scenes of a large set.
     The outputs of the user's functions are never cached. They are kept in the folder `scratch`, if one is given, so
     that each function runs once and listeners hear what was scored.
     """
@@ -53,13 +58,25 @@ class Benchmark:
 
     @cached_property
     def transcripts(self) -> pd.Series:
-        """The words of each item that Whisper transcribes, else "". Its half is every other scene of each speaker."""
+        """The words of each item that Whisper transcribes, else "".
+
+        In a large set it takes every other scene of each speaker, and then scenes with new sentences until there are
+        `FEW_SENTENCES`. Version 1 had no second step, and its scores must stay what they were.
+        """
         manifest = self.testset.manifest
         scenes = manifest[manifest.transcript != ""].drop_duplicates("scene")
         if len(scenes) > FEW_SCENES and not self.all_words:
             speakers = scenes.groupby("speaker", sort=False)
-            scenes = scenes[(speakers.cumcount() + speakers.ngroup()) % 2 == 0]
+            half = scenes[(speakers.cumcount() + speakers.ngroup()) % 2 == 0]
+            new = scenes[~scenes.transcript.isin(half.transcript)].drop_duplicates("transcript")
+            lacking = 0 if self.testset.is_version_1 else max(FEW_SENTENCES - half.transcript.nunique(), 0)
+            scenes = pd.concat([half, new.head(lacking)])
         return manifest.transcript.where(manifest.scene.isin(scenes.scene), "")
+
+    @cached_property
+    def _files(self) -> dict[Path, dict[str, list[Path]]]:
+        folders = [system.source for system in self.systems if isinstance(system.source, Path)]
+        return {folder: output_files(folder, list(self.testset.manifest.index)) for folder in folders}
 
     def run(self, map_calls: Callable[[Callable[..., Any], Iterable[Sequence[Any]]], list[Any]]) -> xr.Dataset:
         """The scores over (system, item). `map_calls(function, arguments)` makes each call, perhaps in parallel.
@@ -68,6 +85,8 @@ class Benchmark:
         """
         omitted: dict[str, str] = {}
         systems, metrics = self._available(self.systems, omitted), self._available(self.metrics, omitted)
+        if self.testset.is_version_1:
+            omitted["The full check for edits"] = "a test set of version 1 has no checksums"
         scenes = self.testset.manifest.groupby("scene").groups.values()
         parts = map_calls(self._score_scene, [(system, metrics, list(items)) for system in systems for items in scenes])
         rows = pd.DataFrame([row for part in parts for row in part])
@@ -79,7 +98,7 @@ class Benchmark:
     def output(self, system: System, item: str) -> tuple[np.ndarray, int, float]:
         """What a system makes of an item, its rate, and the real-time factor if that is known."""
         if isinstance(system.source, Path):
-            return *read_output(system.source, item), np.nan
+            return *read_output(system.source, item, self._files[system.source][item]), np.nan
         signal = self.testset.signal(item)[: 1 if system.mics == "one" else None]
         if system.mics == "array" and len(signal) == 1:
             return signal[0], RATE, 0.0
@@ -88,7 +107,7 @@ class Benchmark:
         if kept and kept.exists():
             return pickle.loads(kept.read_bytes())
         try:
-            speech, rtf = (timed if system.own else self.cached(timed))(system.source, signal, RATE)
+            speech, rtf = timed(system.source, signal, RATE) if system.own else self._built_in(system.source, signal)
         except (Exception, SystemExit) as error:
             raise ValueError(f"failed with {type(error).__name__}: {error}") from error
         if kept:
@@ -100,32 +119,60 @@ class Benchmark:
         delivered, rate, _ = self.output(system, item)
         return fitted(delivered, rate, self.testset.signal(item)[0], self.testset.reference(item))
 
+    def _built_in(self, source: Callable[[Real, int], Any], signal: Real) -> tuple[np.ndarray, float]:
+        """The cached output and the real-time factor, which for a cascade is that of both stages."""
+        rtf = 0.0
+        for stage in (source.first, source.second) if isinstance(source, Cascade) else (source,):
+            signal, stage_rtf = self.cached(timed)(stage, signal, RATE)
+            rtf += stage_rtf
+        return signal, rtf
+
     def _available(self, parts: Sequence[Part], omitted: dict[str, str]) -> list[Part]:
-        for part in parts:
-            if getattr(part, "needs", "") == "transcript" and not self.transcripts.any():
-                omitted[part.name] = "this set has no transcripts"
-            elif part.extra and (why := part.extra.missing_reason(download=self.testset.recipe.profile == "paper")):
-                omitted[part.name] = why
-        return [part for part in parts if part.own or part.name not in omitted]
+        reasons = [self._missing_reason(part) for part in parts]
+        omitted |= {part.name: why for part, why in zip(parts, reasons, strict=True) if why}
+        return [part for part, why in zip(parts, reasons, strict=True) if not why]
+
+    def _missing_reason(self, part: System | Metric) -> str:
+        needs = part.needs if isinstance(part, Metric) else ""
+        if needs == "transcript" and not self.transcripts.any():
+            return "this set has no transcripts"
+        if needs == "direct" and self.testset.is_version_1:
+            return "a test set of version 1 does not hold the direct sound; a new export does"
+        return part.extra.missing_reason(download=self.testset.recipe.profile == "paper") if part.extra else ""
 
     def _score_scene(self, system: System, metrics: Sequence[Metric], items: Sequence[str]) -> list[dict[str, Any]]:
-        """One task, so that what a one-microphone system repeats within a scene is found in the cache."""
-        return [{"system": system.name, "item": item} | self._score(system, metrics, item) for item in items]
+        """The items share microphone 0 and the references, so an output that repeats the first is scored only once."""
+        microphone, reference = self.testset.signal(items[0])[0], self.testset.reference(items[0])
+        known = {"reference": reference, "direct": self.testset.direct(items[0])}
+        rows: list[dict[str, Any]] = []
+        first: tuple[np.ndarray, Output, dict[str, Any]] | None = None
+        for item in items:
+            row: dict[str, Any] = {"system": system.name, "item": item}
+            try:
+                delivered, rate, rtf = self.output(system, item)
+                if first and rate == first[1].rate_hz and np.array_equal(delivered, first[0]):
+                    _, output, scores = first
+                else:
+                    output = fitted(delivered, rate, microphone, reference)
+                    scores = self._scores(output, metrics, known | {"transcript": self.transcripts[item] or None})
+            except ValueError as error:
+                rows.append(row | {"fault": str(error)})
+                continue
+            if first:
+                row["array_effect_db"] = _difference_db(output.speech, first[1].speech)
+            elif item == items[0]:
+                first = delivered.copy(), output, scores  # a user's function may reuse its buffer
+            rows.append(row | scores | {"rtf": rtf})
+        return rows
 
-    def _score(self, system: System, metrics: Sequence[Metric], item: str) -> dict[str, Any]:
-        microphone, reference = self.testset.signal(item)[0], self.testset.reference(item)
-        try:
-            delivered, rate, rtf = self.output(system, item)
-            output = fitted(delivered, rate, microphone, reference)
-        except ValueError as error:
-            return {"fault": str(error)}
-        known = {"reference": reference, "transcript": self.transcripts[item] or None}
-        row, faults = {name: getattr(output, name, rtf) for name in DELIVERY}, []
+    def _scores(self, output: Output, metrics: Sequence[Metric], known: dict[str, Any]) -> dict[str, Any]:
+        row, faults = {name: value for name, value in vars(output).items() if name in DELIVERY}, []
         for metric in metrics:
             given = [] if metric.needs == "nothing" else [known[metric.needs]]
             if all(each is not None for each in given):
+                speech = output.matched_to(*given) if metric.needs == "direct" else output.speech
                 try:
-                    row[metric.name] = self._value(metric, *given, output.speech)
+                    row[metric.name] = self._value(metric, *given, speech)
                 except ValueError as error:
                     faults.append(f"no {metric.label}: {error}")
         return row | {"fault": "; ".join(faults)}
@@ -133,6 +180,8 @@ class Benchmark:
     def _value(self, metric: Metric, *arguments: Real | str | None) -> float:
         if metric.function is None:
             raise ValueError("it cannot be computed from an output signal")
+        if metric.needs == "transcript":
+            return self.cached(partial(metric.function, language=self.testset.recipe.language))(*arguments, RATE)
         if not metric.own:
             return self.cached(metric.function)(*arguments, RATE)
         try:
@@ -143,6 +192,10 @@ class Benchmark:
             raise ValueError(f"it returned {value}")
         return value
 
+    def _count_words(self, text: str) -> int:
+        language = self.testset.recipe.language
+        return len(text.split() if language == ENGLISH else plain_words(text, language))
+
     def _described(
         self, dataset: xr.Dataset, systems: Sequence[System], metrics: Sequence[Metric], omitted: dict[str, str]
     ) -> xr.Dataset:
@@ -150,9 +203,12 @@ class Benchmark:
             facts = {"better": metric.better, "digits": metric.digits, "needs": metric.needs}
             dataset[metric.name].attrs = facts | {"long_name": metric.label, "units": metric.units}
             dataset[metric.name].attrs["headline"] = int(metric.headline)
+            if metric.needs == "transcript":
+                sentences = self.transcripts[self.transcripts != ""].nunique()
+                dataset[metric.name].attrs |= {"sentences": sentences, "language": self.testset.recipe.language}
         for name, units in DELIVERY.items():
             dataset[name].attrs = {"units": units} | ({"timing": 1} if name == "rtf" else {})
-        labels = self.testset.manifest[list(LABELS)].assign(words=self.transcripts.str.split().str.len())
+        labels = self.testset.manifest[list(LABELS)].assign(words=self.transcripts.map(self._count_words))
         for name, column in labels.items():
             counts = pd.api.types.is_integer_dtype(column)
             dataset.coords[name] = ("item", column.to_list(), {"units": "1"} if counts else {})
@@ -164,10 +220,16 @@ class Benchmark:
         return dataset.assign_coords(texts).assign(fault=dataset.fault.astype(str).variable)
 
 
+def _difference_db(speech: Real, other: Real) -> float:
+    """The share of a signal's power that no multiple of the other explains, down to -120 dB."""
+    return float(10 * np.log10(max(1 - np.corrcoef(speech, other)[0, 1] ** 2, 1e-12)))
+
+
 def _group(system: System, dataset: xr.Dataset) -> str:
-    """A user's system counts as a one-microphone system if more microphones never change how loud its output is."""
+    """A user's system counts as a one-microphone system if its outputs show that more microphones change nothing."""
     if system.control:
         return "control"
-    gains = dataset.gain_db.sel(system=system.name).to_series().groupby(dataset.scene.values)
-    ignores_array = system.own and gains.count().max() > 1 and (gains.max() - gains.min()).max() < 0.001
+    effect_db = dataset.array_effect_db.sel(system=system.name)
+    compared_with_all = effect_db.where(dataset.mics == dataset.mics.max()).notnull().any()
+    ignores_array = system.own and compared_with_all and effect_db.max() < SAME_OUTPUT_DB
     return "one" if system.mics == "one" or ignores_array else "all"

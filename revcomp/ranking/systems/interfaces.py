@@ -32,6 +32,17 @@ class System:
     own: bool = False
 
 
+@dataclass(frozen=True)
+class Cascade:
+    """A system in two stages. The first returns (mic, sample), and runs once for all systems that share it."""
+
+    first: Callable[[Real, int], Real]
+    second: Callable[[Real, int], Real]
+
+    def __call__(self, signal: Real, rate: int) -> Real:
+        return self.second(self.first(signal, rate), rate)
+
+
 def timed(function: Callable[[Real, int], Any], signal: Real, rate: int) -> tuple[np.ndarray, float]:
     """A system's output, and its real-time factor: processor time over the signal's duration."""
     start = time.process_time()

@@ -11,7 +11,7 @@ from ...lab.corpus import Utterance
 from .conditions import RATE
 from .mixing import clatter
 
-TRANSCRIBED_S = (3.4, 8.0)  # the utterances that are used: long enough for a method to adapt, and quick to score
+TRANSCRIBED_S = (2.0, 9.25)  # 51 of the 70 utterances; longer ones would add much run time and few sentences
 TEST_FOLD = 5  # of ESC-10; the others are for training
 
 

@@ -30,7 +30,7 @@ def mix(room: Room, speech: Real, noise: Real, snr_db: float) -> tuple[Real, Rea
     """The microphone signals (mic, sample) and the reference (sample,). The SNR is that at microphone 0.
 
     The reference is the dry speech, as late and as loud as the direct sound at microphone 0. The direct sound itself
-    would not do: a window short enough to shut out the reflections also cuts off the loudspeaker's bass.
+    does not suit the spectral metrics: a window that excludes the reflections also removes the loudspeaker's bass.
     """
     dry = np.pad(speech, (0, scene_length(speech) - len(speech)))
     reverberant = fftconvolve(dry[None], room.response, axes=1)[:, : len(dry)]
@@ -39,6 +39,15 @@ def mix(room: Room, speech: Real, noise: Real, snr_db: float) -> tuple[Real, Rea
     reference *= fftconvolve(dry, room.direct[0])[: len(dry)].std() / reference.std()
     gain = PEAK / max(np.abs(signal).max(), np.abs(reference).max())
     return gain * signal, gain * reference
+
+
+def direct_sound(room: Room, speech: Real, reference: Real) -> Real:
+    """(sample,) the direct sound in microphone 0 of the scene for which `mix` returned this reference.
+
+    Waveform metrics need it: the dry speech has neither the polarity nor the phase of a measured direct sound.
+    """
+    direct = fftconvolve(np.pad(speech, (0, len(reference) - len(speech))), room.direct[0])[: len(reference)]
+    return direct * reference.std() / direct.std()
 
 
 def steady_noise(room: Room, length: int, rng: np.random.Generator) -> Real:

@@ -1,16 +1,21 @@
 """A system's output as the metrics get it: one channel at the set's rate, in time with the reference, and as loud."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from ...algorithms.arrays import Real, as_signal
-from ...lab.audio import read_audio, resample
-from ...lab.audio.reading import AUDIO_SUFFIXES
-from ...lab.measures.alignment import find_delay
+from ...lab.audio import resample
+from ...lab.audio.reading import AUDIO_SUFFIXES, AudioFile
+from ...lab.files import visible_paths
+from ...lab.measures.alignment import find_delay, residual_delay
+from ...lab.measures.names import shared_suffix
 from .conditions import RATE
 from .mixing import TAIL_S
+
+FINE_DELAY_S = 0.001  # how far the phase of a loudspeaker or a filter can move the peak that aligns an output
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,14 +31,31 @@ class Output:
     delay_ms: float
     gain_db: float
 
+    def matched_to(self, direct: Real) -> Real:
+        """(sample,) the speech for a waveform metric, with the timing, polarity and level of the direct sound."""
+        delay = residual_delay(direct, self.speech, round(FINE_DELAY_S * RATE))
+        speech = _shifted(self.speech, delay, len(direct))[0]
+        return speech * np.copysign(direct.std() / self.speech.std(), speech @ direct)
 
-def read_output(folder: Path, item: str) -> tuple[Real, int]:
-    """(channel, sample) and the rate of ID.wav or, without that, of ID with another audio suffix."""
+
+def output_files(folder: Path, items: Collection[str]) -> dict[str, list[Path]]:
+    """For each item, the audio files that could hold its output, with any suffix that all of them share."""
+    paths = [path for path in visible_paths(folder, recursive=False) if path.suffix.lower() in AUDIO_SUFFIXES]
+    suffix = shared_suffix([path.stem for path in paths], items)
+    return {item: [path for path in paths if path.name.startswith(f"{item}{suffix}.")] for item in items}
+
+
+def read_output(folder: Path, item: str, candidates: list[Path]) -> tuple[Real, int]:
+    """(channel, sample) and the rate of the only candidate or, among several, of ID.wav."""
     wav = folder / f"{item}.wav"
-    found = [path for path in sorted(folder.glob(f"{item}.*")) if path.suffix.lower() in AUDIO_SUFFIXES]
-    if wav not in found and len(found) != 1:
-        raise ValueError(f"{wav}: missing" + (f", and {len(found)} other files could stand for it" if found else ""))
-    return read_audio(wav if wav in found else found[0])
+    if wav not in candidates and len(candidates) != 1:
+        others = f", and {len(candidates)} other files could stand for it" if candidates else ""
+        raise ValueError(f"{wav}: missing{others}")
+    with AudioFile(wav if wav in candidates else candidates[0]) as file:
+        signal = file.read()
+    if file.gap_samples:
+        raise ValueError(f"{file.name}: {file.gap_samples / file.samplerate:.2f} s of audio is missing or damaged")
+    return signal, file.samplerate
 
 
 def fitted(output: np.ndarray, rate: int, microphone: Real, reference: Real | None) -> Output:
@@ -52,6 +74,11 @@ def fitted(output: np.ndarray, rate: int, microphone: Real, reference: Real | No
     gain_db = 20 * np.log10(speech.std() / microphone.std())
     delay_ms = np.nan if delay is None else 1000 * delay / RATE
     return Output(speech * level / speech.std(), rate, len(channels), delay_ms, gain_db)
+
+
+def aligned_to(output: Real, microphone: Real, reference: Real) -> Real:
+    """(sample,) without its delay, and cut or filled with zeros to the input's length."""
+    return _shifted(output, _delay(output, [microphone, reference]) or 0, len(microphone))[0]
 
 
 def _delay(speech: Real, originals: list[Real]) -> int | None:

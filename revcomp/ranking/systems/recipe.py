@@ -7,28 +7,35 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 import numpy as np
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field, ValidationError, field_validator
 
 from ...algorithms.arrays import Real
 from ...lab import audio, corpus
 from ...lab.array_file import read_array
 from ...lab.corpus import Utterance
+from ...lab.measures.languages import ENGLISH, language_code
 from ...lab.responses import Room
 from . import conditions, material, mixing
 from .conditions import RATE
 
-VERSION = 1  # raise it with any change to the samples that a recipe gives
+VERSION = 2  # raise it with any change to the files that a recipe gives
 NOISES = ("steady", "diffuse", "point")
+PAPER_PASSES = 2  # over the measured rooms and the noises, so that there are scenes for over 50 sentences
+DIRECT_PEAK = 0.99  # the direct sound can have higher peaks than the mixture, and must not clip
 QUICK_SECONDS = 3.0
-LONGEST_SECONDS = 25.0  # Whisper hears 30 s at a time
+LONGEST_SECONDS = 25.0  # Whisper takes 30 s at a time
 
 
 @dataclass(frozen=True, eq=False)
 class Scene:
-    """Microphone signals (mic, sample), their reference (sample,) if there is one, and a row of the manifest."""
+    """Microphone signals (mic, sample) and a row of the manifest.
+
+    `reference` is the dry speech and `direct` the direct sound, both (sample,). A real recording has neither.
+    """
 
     signal: Real
     reference: Real | None
+    direct: Real | None
     labels: dict[str, Any]
 
 
@@ -47,6 +54,12 @@ class Recipe(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     responses: Path | None = None
     speech: Path | None = None
     noise: Path | None = None
+    language: str = ENGLISH
+
+    @field_validator("language")
+    @classmethod
+    def _as_code(cls, language: str) -> str:
+        return language_code(language)
 
     @classmethod
     def of(cls, values: Mapping[str, Any]) -> Self:
@@ -57,16 +70,21 @@ class Recipe(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
             return cls(**values)
         except ValidationError as error:
             fault = error.errors()[0]
-            raise ValueError(f"parameter {fault['loc'][0]}: {fault['msg'].lower()}, got {fault['input']!r}") from None
+            cause = fault.get("ctx", {}).get("error") or f"{fault['msg'].lower()}, got {fault['input']!r}"
+            raise ValueError(f"parameter {fault['loc'][0]}: {cause}") from None
 
     def scenes(self) -> Iterator[Scene]:
         """Each condition in each noise, with the speakers in turn; then the real recording, if the rooms are ours."""
         for name, path in self:
             if isinstance(path, Path) and not path.exists():
                 raise ValueError(f"parameter {name}: there is no file or folder {path}")
+        if self.profile == "paper" and not self.speech and self.language != ENGLISH:
+            raise ValueError("parameter language: the speech of the paper set is English; give your own with speech")
         all_conditions, speakers, sounds = self._conditions(), self._speakers(), self._sounds()
         responses = [room for condition in all_conditions for room in condition]
-        cases = list(product(range(self.trials), range(len(all_conditions)), range(len(NOISES))))
+        public_rooms = self.profile == "paper" and not (self.responses or self.array)
+        passes = self.trials * (PAPER_PASSES if public_rooms else 1)
+        cases = list(product(range(passes), range(len(all_conditions)), range(len(NOISES))))
         if self.profile == "quick" and len(all_conditions) >= len(NOISES):  # the noises take turns as well
             cases = [
                 (trial, condition, noise)
@@ -91,11 +109,11 @@ class Recipe(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
                 continue
             labels = {"room": room.group, "distance": room.distance, "response": room.name, "noise": noise}
             labels |= {"speaker": sentence.speaker, "transcript": sentence.words}
-            yield Scene(*mixing.mix(room, sentence.signal, sound, snr_db), labels | {"snr_db": snr_db})
-        if self.profile == "paper" and not (self.responses or self.array):
+            yield _scene(room, sentence.signal, sound, snr_db, labels)
+        if public_rooms:
             signal = np.concatenate([audio.read_audio(path, RATE)[0] for path in corpus.fetch("recordings")])
             labels = {"room": "meeting room", "noise": "real", "speaker": "MC-WSJ-AV"}
-            yield Scene(mixing.PEAK * signal / np.abs(signal).max(), None, labels)
+            yield Scene(mixing.PEAK * signal / np.abs(signal).max(), None, None, labels)
 
     def _conditions(self) -> list[conditions.Condition]:
         if self.azimuth_deg is not None and (self.responses or (self.profile == "paper" and not self.array)):
@@ -121,6 +139,13 @@ class Recipe(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
         if self.noise:
             return material.own_sounds(self.noise)
         return material.everyday_sounds() if self.profile == "paper" else material.synthetic_sounds(self.seed)
+
+
+def _scene(room: Room, speech: Real, noise: Real, snr_db: float, labels: dict[str, Any]) -> Scene:
+    signal, reference = mixing.mix(room, speech, noise, snr_db)
+    direct = mixing.direct_sound(room, speech, reference)
+    gain = min(DIRECT_PEAK / np.abs(direct).max(), 1.0)
+    return Scene(gain * signal, gain * reference, gain * direct, labels | {"snr_db": snr_db})
 
 
 def _cut(utterance: Utterance, seconds: float) -> Utterance:

@@ -18,6 +18,7 @@ from ...lab.files import sha256
 from ...lab.parallel import parallel_map
 from .benchmark import Benchmark
 from .metrics import BUILT_IN, own_metric
+from .mismatch import check_outputs
 from .systems import BASELINE, built_in, own_system
 from .testset import read_testset
 
@@ -52,7 +53,11 @@ def plan(
     if (extra := extras[baseline]) and (why := extra.missing_reason(download=testset.recipe.profile == "paper")):
         raise ValueError(f"cannot compare against {baseline}: {why}")
     cache = Path(os.environ.get("REVCOMP_CACHE") or pooch.os_cache("revcomp") / "scores")
-    return Benchmark(testset, compared, metrics, partial(Cached, folder=cache), all_words)
+    benchmark = Benchmark(testset, compared, metrics, partial(Cached, folder=cache), all_words)
+    for system in compared:
+        if isinstance(system.source, Path):
+            check_outputs(system.source, testset)
+    return benchmark
 
 
 def run(benchmark: Benchmark, jobs: int | None, progress: Callable[[int, int], None]) -> xr.Dataset:
@@ -69,5 +74,5 @@ def run(benchmark: Benchmark, jobs: int | None, progress: Callable[[int, int], N
         results = benchmark.run(map_calls)
     testset = benchmark.testset
     recipe = {name: value.name if isinstance(value, Path) else value for name, value in testset.recipe}
-    inputs = {"manifest.csv": sha256(testset.folder / "manifest.csv")}
+    inputs = {name: sha256(testset.folder / name) for name in ("manifest.csv", "set.json")}
     return results.assign_attrs(provenance("bench", recipe | {"version": testset.version}, inputs))

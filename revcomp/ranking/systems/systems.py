@@ -10,14 +10,14 @@ from scipy.signal import butter, sosfilt
 
 from ...algorithms.arrays import Real
 from ...algorithms.transform import Stft, stft
-from ...enhancement import enhance
+from ...enhancement import Settings, enhance
 from ...enhancement.live import stream
 from ...lab.experiments.schmid import delay_and_sum
 from ...lab.extras import Extra
 from ...lab.own_code import load_function
 from . import networks
-from .baselines import nara_wpe_system
-from .interfaces import System
+from .baselines import nara_wpe_channels
+from .interfaces import Cascade, System
 
 BASELINE = "unprocessed"
 HIGH_PASS_HZ = 300.0
@@ -28,15 +28,18 @@ ONNX = Extra("onnx", ("onnxruntime",), networks.fetch_networks, networks.try_net
 def built_in(**options: Any) -> list[System]:
     """The baselines; a new one is a line here. `options` go to each that calls `revcomp.enhance`."""
     ours = partial(enhance, **options)
+    cascade = Cascade(nara_wpe_channels, beamform_and_denoise)
     return [
         System(BASELINE, unprocessed, "one"),
         System("GTCRN", networks.gtcrn, "one", ONNX),
         System("UL-UNAS", networks.ul_unas, "one", ONNX),
+        System("cascade, 1 mic", cascade, "one", ONNX),
         System("stream, 1 mic", stream, "one"),
         System("classic, 1 mic", partial(ours, method="classic"), "one"),
         System("enhance, 1 mic", ours, "one"),
         System("delay-and-sum", blind_delay_and_sum, "array"),
-        System("nara_wpe", nara_wpe_system),
+        System("nara_wpe", Cascade(nara_wpe_channels, unprocessed)),
+        System("cascade", cascade, extra=ONNX),
         System("ML-BENCH", partial(ours, method="ml_bench"), "array"),
         System("blind MWF", partial(blind_mwf, **options)),
         System("stream", stream),
@@ -73,6 +76,16 @@ def blind_delay_and_sum(signal: Real, rate: int) -> Real:
     lags = np.arange(-reach, reach + 1)
     correlation = fft.irfft(phases, config.fft_size * upsampling)[:, lags]
     return delay_and_sum(signal, lags[correlation.argmax(axis=1)] / upsampling)
+
+
+def beamform_and_denoise(signal: Real, rate: int) -> Real:
+    """Delay-and-sum, then UL-UNAS: the cascade's stages after `nara_wpe`.
+
+    As in `enhance`, a share of the beam is mixed back in, since a network also removes weak sounds of speech.
+    """
+    beam = blind_delay_and_sum(signal, rate) if len(signal) > 1 else signal[0]
+    denoised = networks.ul_unas(beam[None], rate)
+    return denoised + Settings().beam_share / len(signal) * (beam - denoised)
 
 
 def blind_mwf(signal: Real, rate: int, **options: Any) -> Real:

@@ -20,7 +20,7 @@ TRACKING_S = 1.5
 
 def after_nara_wpe(signal: Real, rate: int) -> Real:
     """`enhance`, with `nara_wpe` instead of its own WPE."""
-    return later_stages(signal, baselines.nara_wpe(signal, taps=baselines.taps_for(len(signal))), rate)
+    return later_stages(signal, baselines.nara_wpe_channels(signal, rate), rate)
 
 
 def long_window(signal: Real, rate: int) -> Real:

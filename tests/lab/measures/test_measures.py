@@ -16,6 +16,7 @@ from tests.literal import measures as literal
 
 RATE = 16000
 SPEECH = embedded_speech()[0].signal
+INTRUSIVE = [name for name in measures.QUALITY if not name.startswith("srmr")]
 OURS = ["cd", "cd_lpc", "llr", "fwsegsnr", "srmr", "srmr_norm"]
 needs_pesq = pytest.mark.skipif(not measures.pesq_available(), reason="needs the pesq extra")
 
@@ -92,8 +93,8 @@ def test_a_copy_gets_the_best_values_despite_digital_silence_or_a_pure_tone(sign
 @pytest.mark.parametrize(
     ("clean", "test", "missing", "reason"),
     [
-        (None, SPEECH[:16000], measures.QUALITY[:6], "no reference"),
-        (np.zeros(16000), SPEECH[:16000], measures.QUALITY[:6], "reference signal is silent"),
+        (None, SPEECH[:16000], INTRUSIVE, "no reference"),
+        (np.zeros(16000), SPEECH[:16000], INTRUSIVE, "reference signal is silent"),
         (SPEECH[:16000], np.full(16000, 0.1), measures.QUALITY, "degraded signal is silent"),
         (SPEECH[8000:8100], SPEECH[8000:8100], measures.QUALITY, "too short"),
     ],

@@ -1,5 +1,8 @@
 """A test set of three short scenes in made-up rooms."""
 
+import json
+import shutil
+
 import numpy as np
 import soundfile
 
@@ -18,3 +21,11 @@ def small_recipe(folder, mics=2):
     for seed in range(3):
         soundfile.write(folder / "responses" / f"room{seed}.wav", response(seed, mics).T, 16000, "FLOAT")
     return Recipe(responses=folder / "responses", duration_s=2)
+
+
+def as_version_1(folder):
+    """Turn an export into the files that revcomp 0.1 wrote."""
+    recipe = json.loads((folder / "set.json").read_text())["recipe"]
+    del recipe["language"]
+    (folder / "set.json").write_text(json.dumps({"version": 1, "recipe": recipe}))
+    shutil.rmtree(folder / "direct")

@@ -16,13 +16,14 @@ from revcomp.compendium.batch.versions import PACKAGE
 from revcomp.lab import corpus, measures
 from revcomp.lab.experiments.schmid import delay_and_sum
 from revcomp.lab.extras import Extra
-from revcomp.lab.measures import Metric
+from revcomp.lab.measures import METRICS, Metric
 from revcomp.ranking.comparison import compare
 from revcomp.ranking.systems import analysis, systems
 from revcomp.ranking.systems.benchmark import Benchmark
 from revcomp.ranking.systems.interfaces import System
 from revcomp.ranking.systems.metrics import BUILT_IN
 from revcomp.ranking.systems.outputs import fitted
+from revcomp.ranking.systems.recipe import Recipe
 from revcomp.ranking.systems.testset import export
 from tests.ranking.systems.small import small_recipe
 
@@ -79,11 +80,48 @@ def test_every_baseline_runs_and_colouration_detects_the_control(testset, tmp_pa
     ]
 
 
+def at_the_level_of(output, signal):
+    return output * signal[0].std() / output.std()
+
+
+def fails_with_an_array(signal, rate):
+    (only,) = signal
+    return only
+
+
+def test_only_the_samples_make_a_one_microphone_system(testset):
+    functions = {
+        "same level": (lambda signal, rate: at_the_level_of(signal.mean(axis=0), signal), "all"),
+        "a little of the last": (lambda signal, rate: at_the_level_of(signal[0] + 0.01 * signal[-1], signal), "all"),
+        "no evidence": (fails_with_an_array, "all"),
+        "level of the array": (lambda signal, rate: signal[0] / np.abs(signal).sum(), "one"),
+    }
+    compared = [System(name, function, own=True) for name, (function, _) in functions.items()]
+    assert list(run(Benchmark(testset, compared, [], Cached)).group) == [group for _, group in functions.values()]
+
+
+def test_a_cascade_reuses_its_first_stage_and_counts_its_time(testset, tmp_path):
+    wpe, cascade = (next(one for one in systems.built_in() if one.name == name) for name in ("nara_wpe", "cascade"))
+    summed = System("summed", replace(cascade.source, second=systems.blind_delay_and_sum))
+    benchmark = Benchmark(testset, [wpe, summed], [], partial(Cached, folder=tmp_path))
+    (_, _, wpe_rtf), (output, _, rtf) = (benchmark.output(system, "001_2mic") for system in (wpe, summed))
+    assert len(list(tmp_path.rglob("*.pkl"))) == 3 and rtf > wpe_rtf / 2 > 0
+    assert_allclose(output, summed.source(testset.signal("001_2mic"), 16000))
+
+
+def test_the_word_error_rate_gets_the_language_of_the_set(testset):
+    french = Recipe.of({"language": "French"})
+    testset = replace(testset, manifest=testset.manifest.assign(transcript="l'été"), recipe=french)
+    metric = replace(METRICS["wer"], function=lambda words, output, rate, language: language == "fr", extra=None)
+    results = run(Benchmark(testset, systems.built_in()[:1], [metric], lambda function: function))
+    assert results.wer.all() and (results.words == 2).all() and results.wer.language == "fr"
+
+
 def test_a_second_benchmark_is_read_from_the_cache(testset, tmp_path):
     def stamps():
         return {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*.pkl")}
 
-    benchmark = Benchmark(testset, systems.built_in()[:1], BUILT_IN[2:3], partial(Cached, folder=tmp_path))
+    benchmark = Benchmark(testset, systems.built_in()[:1], [METRICS["cd"]], partial(Cached, folder=tmp_path))
     first, stored = run(benchmark), stamps()
     assert len(stored) == 2 * 3  # an output and a score for each scene, whatever its microphones
     assert run(benchmark).identical(first) and stamps() == stored
@@ -103,6 +141,11 @@ def test_whisper_hears_half_of_each_speaker_and_errors_count_by_the_word(testset
     scenes = pd.DataFrame({"scene": range(24), "speaker": list("ab") * 12, "transcript": "some words"})
     benchmark = Benchmark(replace(testset, manifest=scenes), [], [], Cached)
     assert scenes.speaker[benchmark.transcripts != ""].value_counts().to_list() == [6, 6]
+    many = pd.DataFrame({"scene": range(80), "speaker": list("ab") * 40, "transcript": list(map(str, range(80)))})
+    for version, count in ((1, 40), (2, 50)):
+        assert (
+            replace(benchmark, testset=replace(testset, manifest=many, version=version)).transcripts != ""
+        ).sum() == count
     assert replace(benchmark, all_words=True).transcripts.all()
     labels = {"words": ("item", [1, 9, 0]), "room": ("item", list("aaa")), "speaker": ("item", list("abc"))}
     wer = xr.DataArray([[100, 0, np.nan]], {"system": ["x"], **labels}, ("system", "item"))

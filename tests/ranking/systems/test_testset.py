@@ -1,17 +1,21 @@
+import shutil
 from dataclasses import replace
 
 import numpy as np
 import pytest
+import soundfile
 from numpy.testing import assert_allclose
 
 from revcomp.algorithms.field import measured_coherence
 from revcomp.algorithms.transform import BRAUN_STFT, stft
+from revcomp.compendium.batch.cache import Cached
 from revcomp.lab import corpus, measures, rooms
 from revcomp.lab.measures.alignment import find_delay
 from revcomp.ranking.systems import mixing
+from revcomp.ranking.systems.benchmark import Benchmark
 from revcomp.ranking.systems.recipe import Recipe
-from revcomp.ranking.systems.testset import export
-from tests.ranking.systems.small import small_recipe
+from revcomp.ranking.systems.testset import export, read_testset
+from tests.ranking.systems.small import as_version_1, small_recipe
 
 HISS = np.random.default_rng(1).standard_normal((1, 80000))
 
@@ -37,13 +41,61 @@ def test_a_set_repeats_and_its_items_share_their_scene(tmp_path):
         first.reference("001_1mic")
 
 
+def rewrite(path, change):
+    path.write_bytes(change(path.read_bytes()))
+
+
+def halve(path):
+    soundfile.write(path, soundfile.read(path)[0] / 2, 16000)
+
+
+EDITS = {
+    "manifest.csv": lambda path: rewrite(path, lambda text: b"".join(text.splitlines(True)[:-2])),
+    "mix/002_1mic.wav": halve,
+    "ref/002_1mic.wav": halve,
+    "direct/003_2mic.wav": lambda path: path.unlink(),
+    "set.json": lambda path: rewrite(path, lambda text: text.replace(b'"seed": 0', b'"seed": 1')),
+}
+
+
+def test_an_edited_set_is_refused_and_a_copied_one_is_not(tmp_path):
+    recipe = small_recipe(tmp_path)
+    export(tmp_path / "2", recipe)
+    as_version_1(shutil.copytree(tmp_path / "2", tmp_path / "1"))
+    for version, names in ((1, list(EDITS)[:3]), (2, EDITS)):
+        for number, name in enumerate(names):
+            folder = shutil.copytree(tmp_path / str(version), tmp_path / f"{version}-{number}")
+            rewrite(folder / "manifest.csv", lambda text: text.replace(b"\n", b"\r\n"))
+            shutil.copy(folder / "mix/001_1mic.wav", folder / "mix/001_1mic_enhanced.wav")
+            assert read_testset(folder).version == version
+            EDITS[name](folder / name)
+            with pytest.raises(ValueError, match=f"{name.split('/')[-1]}: (was edited|is missing)"):
+                read_testset(folder)
+    assert len(export(tmp_path / "2-0", recipe).manifest) == 6
+
+
+def test_the_direct_sound_is_that_in_the_mixture(tmp_path):
+    testset = export(tmp_path / "set", small_recipe(tmp_path))
+    direct, microphone = testset.direct("001_2mic"), testset.signal("001_2mic")[0]
+    assert_allclose(direct, testset.reference("001_2mic"), atol=1e-4)  # in these rooms it is a plain delay
+    room = rooms.simulated_room(0.3, 1.0).select([0])
+    anechoic = replace(room, response=-np.diff(room.direct, prepend=0))
+    anechoic = replace(anechoic, response=anechoic.direct, direct_window_s=1.0)
+    signal, reference = mixing.mix(anechoic, microphone, HISS[:, : mixing.scene_length(microphone)], 200)
+    assert_allclose(mixing.direct_sound(anechoic, microphone, reference), signal[0], atol=1e-8)
+    assert np.std(reference - signal[0]) > signal[0].std()
+
+
 def test_a_failed_export_leaves_nothing(tmp_path):
     with pytest.raises(ValueError, match="no file or folder"):
         export(tmp_path / "set", Recipe(responses=tmp_path / "nowhere"))
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize(("values", "cause"), [({"sed": "1"}, "no parameter 'sed'"), ({"rsnr_db": "nan"}, "rsnr_db")])
+@pytest.mark.parametrize(
+    ("values", "cause"),
+    [({"sed": "1"}, "no parameter 'sed'"), ({"rsnr_db": "nan"}, "rsnr_db"), ({"language": "xx"}, "no language 'xx'")],
+)
 def test_wrong_parameters(values, cause):
     with pytest.raises(ValueError, match=cause):
         Recipe.of(values)
@@ -73,14 +125,16 @@ def test_the_paper_set_is_crossed_and_uses_nothing_meant_for_training(data_dir, 
     monkeypatch.setattr(corpus, "fetch", lambda *names: fetched.extend(found := fetch(*names)) or found)
     testset = export(tmp_path / "set", Recipe(profile="paper"))
     mixed = testset.manifest.query("reference")
-    assert (mixed.room.nunique(), mixed.speaker.nunique(), len(mixed), len(testset.manifest)) == (5, 7, 93, 96)
-    assert mixed.groupby(["mics", "noise"]).size().to_list() == [11] * 6 + [9] * 3 and mixed.transcript.all()
+    assert (mixed.room.nunique(), mixed.speaker.nunique(), len(mixed), len(testset.manifest)) == (5, 7, 186, 189)
+    assert mixed.groupby(["mics", "noise"]).size().to_list() == [22] * 6 + [18] * 3 and mixed.transcript.all()
+    transcribed = Benchmark(testset, [], [], Cached).transcripts
+    assert (mixed.transcript.nunique(), transcribed[transcribed != ""].nunique()) == (51, 50)
     assert not any(path.parent.name == "training" for path in fetched)
     assert {path.name.split("-")[0][-1] for path in fetched if path.parent.name == "noise"} == {"5"}
     levels = [testset.signal(item)[0].std() for item in ("001_1mic", "020_1mic", "030_1mic")]
     assert_allclose(
         levels,
-        [0.0524971, 0.0375012, 0.0252196],
+        [0.0700031, 0.0301245, 0.0352151],
         rtol=1e-4,
         err_msg="the samples have changed, so raise recipe.VERSION",
     )
