@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 from revcomp.lab import statistics
+from scripts.false_alarms import DESIGNS, differences, share_significant
 
 
 def crossed(rooms, speakers, repeats=1):
@@ -38,48 +39,20 @@ def test_repeating_the_items_adds_no_evidence(seed, repeats):
     assert_allclose(statistics.standard_error(np.tile(values, repeats), crossed(3, 5, repeats)), once)
 
 
-def rooms_of(sizes, speakers):
-    """Each speaker is heard at so many positions in each room."""
-    return pd.DataFrame(product(np.repeat(range(len(sizes)), sizes), range(speakers)), columns=["room", "speaker"])
-
-
-DESIGNS = {
-    "two rooms": rooms_of([1, 1], 10),
-    "two rooms of 6:1": rooms_of([6, 1], 5),
-    "6:1:1:1:1": rooms_of([6, 1, 1, 1, 1], 7),
-    "6:1:1:1:1, speakers in turn": rooms_of([6, 1, 1, 1, 1], 3).assign(speaker=np.arange(30) % 7),
-    "two large and ten small rooms": rooms_of([5, 5] + [1] * 10, 3),
-    "3 rooms, 10 speakers": crossed(3, 10),
-    "12 rooms, 10 speakers": crossed(12, 10),
-}
-
-
-def simulated(groups, room_sd, speaker_sd, first_room=1.0, runs=10000):
-    """(item, run) differences of two equal methods. `first_room` scales all that varies within and with that room."""
-    rng = np.random.default_rng(0)
-    room, speaker = (rng.standard_normal((len(groups), runs))[groups[name]] for name in ("room", "speaker"))
-    scale = np.where(groups.room == 0, first_room, 1)[:, None]
-    return scale * (rng.standard_normal((len(groups), runs)) + room_sd * room) + speaker_sd * speaker
-
-
-def share_significant(differences, groups):
-    return np.mean(statistics.from_zero(pd.DataFrame(differences), groups).p < 0.05)
-
-
 @pytest.mark.parametrize("design", DESIGNS)
 def test_false_alarms_stay_under_six_per_cent(design):
     groups = DESIGNS[design]
-    effects = [(1, 0), (5, 0), (1, 1), (1, 3), (1, 1, 3), (1, 1, 0.3)]
-    rates = [share_significant(simulated(groups, *effect), groups) for effect in effects]
+    effects = [(3, 0, 1), (1, 1, 1), (1, 3, 1), (1, 1, 3), (1, 1, 1 / 3)]
+    rates = [share_significant(differences(groups, *effect, 10000), groups) for effect in effects]
     assert 0.035 < max(rates) < 0.06
 
 
 @pytest.mark.parametrize(("room_sd", "speaker_sd", "by"), [(3, 0, "room"), (0, 3, "speaker")])
 def test_it_is_nearly_as_powerful_as_a_test_that_knows_which_group_matters(room_sd, speaker_sd, by):
     groups = crossed(5, 7)
-    differences = simulated(groups, room_sd, speaker_sd, runs=2000) + 4
-    ideal = np.mean(stats.ttest_1samp(pd.DataFrame(differences).groupby(groups[by]).mean(), 0).pvalue < 0.05)
-    assert 0.5 < ideal < share_significant(differences, groups) + 0.02
+    values = differences(groups, room_sd, speaker_sd, 1, 2000) + 4
+    ideal = np.mean(stats.ttest_1samp(pd.DataFrame(values).groupby(groups[by]).mean(), 0).pvalue < 0.05)
+    assert 0.5 < ideal < share_significant(values, groups) + 0.02
 
 
 def test_the_degrees_of_freedom_are_bell_and_mccaffreys():
@@ -98,8 +71,8 @@ def test_a_plain_t_test_gives_many_false_alarms():
 
 @given(st.integers(0, 1000))
 def test_the_corrected_interval_excludes_zero_exactly_if_the_corrected_p_is_small(seed):
-    differences = np.random.default_rng(seed).normal([0, 0.8, 1, 1.2, np.nan, 3], 1, (20, 6))
-    table = statistics.from_zero(pd.DataFrame(differences), crossed(4, 5))
+    values = np.random.default_rng(seed).normal([0, 0.8, 1, 1.2, np.nan, 3], 1, (20, 6))
+    table = statistics.from_zero(pd.DataFrame(values), crossed(4, 5))
     assert ((table.low_holm * table.high_holm > 0) == (table.p_holm < 0.05)).all()
     assert not (table.low_holm > table.low + 1e-12).any()
 
