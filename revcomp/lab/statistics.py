@@ -183,7 +183,7 @@ def design(groups: pd.DataFrame) -> str:
 
 def sentence(table: pd.DataFrame, method: str, baseline: str, measure: str, groups: pd.DataFrame) -> str:
     """One row of `paired`, as it would stand in a paper. Its interval and its p are both the corrected ones."""
-    row = table.loc[[method]].iloc[0]
+    row = pd.Series(table.loc[method])
     if np.isnan(row.p):
         return f"{method} cannot be compared with {baseline} in {measure}: scores are missing, or too few."
     difference, low, high, p = printed(row)

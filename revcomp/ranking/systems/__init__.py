@@ -8,5 +8,6 @@ baselines, networks, variants : nara_wpe, two trained enhancers, and other desig
 metrics : the built-in metrics, and the user's own
 outputs, benchmark, runner : aligning an output, scoring every system on every item, and doing so from the command
 listening : the outputs at equal loudness, for players and listening tests
-analysis, tables, figures, report : means and paired differences, and how they are shown
+analysis : the scores as a comparison, by number of microphones, and what went wrong
+tables, figures, players, report : what readers see and hear of it
 """
