@@ -8,6 +8,7 @@ Braun et al. (2018)
     transform.py    the STFT, Sec. VIII-A
     estimators/     the late reverberation PSD, Secs. III to V
     wiener.py       the multichannel Wiener filter, Eq. (8)
+    cepstral.py     a speech PSD for that filter that is not the paper's; cepstral_constants.py has its constants
     bias.py         bias compensation, Sec. VII
     online.py       an estimator and the filter, frame by frame
     notation.py     the shorthand in which the equations are written

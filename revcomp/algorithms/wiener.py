@@ -2,20 +2,25 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 from numpy.linalg import inv
 from numpy.typing import ArrayLike
 
+from ._fast import cepstral as compiled_cepstral
 from ._fast import wiener as compiled
 from .arrays import Complex, Real
-from .checks import Backend, as_psd, as_spectrum, at_hop, is_compiled, number, read_only, warn_if_few_frames
+from .cepstral import cepstral
+from .cepstral_constants import Constants
+from .checks import Backend, as_psd, as_spectrum, at_hop, is_compiled, number, one_of, read_only, warn_if_few_frames
 from .constants import LEAST_VARIANCE, TINY
 from .faults import joined, stretches
 from .loading import invertible, loaded
 from .model import Model, all_bins
 from .notation import Array, Bin, Past, reciprocal, times, tr
+
+SpeechPsd = Literal["decision-directed", "cepstral"]  # the paper's estimate of φx, or that of cepstral.py
 
 # The paper gives none of these three.
 LOADING = 0.01
@@ -64,29 +69,44 @@ class Filter:
 
     loading: float = LOADING
     prior_weight: float | None = None
-    gain_floor: float = GAIN_FLOOR
+    gain_floor: float | None = None
     backend: Backend = "numba"
+    speech_psd: SpeechPsd = "decision-directed"
 
     def __post_init__(self) -> None:
         number("loading", self.loading, 0)
         number("prior_weight", PRIOR_WEIGHT if self.prior_weight is None else self.prior_weight, 0, 1)
-        number("gain_floor", self.gain_floor, 0, 1)
+        number("gain_floor", GAIN_FLOOR if self.gain_floor is None else self.gain_floor, 0, 1)
         is_compiled(self.backend)
+        if one_of("speech_psd", self.speech_psd, *get_args(SpeechPsd)) == "cepstral" and self.prior_weight is not None:
+            raise ValueError("prior_weight belongs to the decision-directed speech PSD: leave it out with 'cepstral'")
 
     def __call__(
         self, signals: list[Complex], phi_d: Real, model: Model, past: Past, *, keep_weights: bool = False
     ) -> Filtered:
         """Design the filter on the first of some checked spectra, and apply it to all. It continues from `past`."""
-        prior_weight = at_hop(PRIOR_WEIGHT, model.stft.hop_s) if self.prior_weight is None else float(self.prior_weight)
         phi_d = read_only(np.ascontiguousarray(phi_d))
         if self.backend == "numpy":
             outputs, residual, weights = beamform(signals, phi_d, model, self.loading)
-            gain = decision_directed(outputs[0], residual, past, prior_weight, self.gain_floor)
+            gain = self._gain(outputs[0], residual, model, past)
             return Filtered(outputs * gain, weights, gain)
         outputs, residual, weights = compiled.beamform(signals, phi_d, model, self.loading, keep_weights)
-        gain = compiled.decision_directed(outputs[0], residual, past, prior_weight, float(self.gain_floor))
+        gain = self._gain(outputs[0], residual, model, past)
         compiled.apply_gain(outputs, gain)
         return Filtered(outputs, weights, gain)
+
+    def _gain(self, beam: Complex, residual: Real, model: Model, past: Past) -> Real:
+        """(freq, frame) the post-filter, with the chosen estimate of φx. It may overwrite `residual`."""
+        plain = self.backend == "numpy"
+        if self.speech_psd == "cepstral":
+            constants = Constants()
+            gain_floor = 10 ** (constants.gain_floor_db / 20) if self.gain_floor is None else float(self.gain_floor)
+            smooth = cepstral if plain else compiled_cepstral.cepstral
+            return smooth(beam, residual, past, model.stft, gain_floor, constants)
+        gain_floor = GAIN_FLOOR if self.gain_floor is None else float(self.gain_floor)
+        prior_weight = at_hop(PRIOR_WEIGHT, model.stft.hop_s) if self.prior_weight is None else float(self.prior_weight)
+        decide = decision_directed if plain else compiled.decision_directed
+        return decide(beam, residual, past, prior_weight, gain_floor)
 
 
 def mwf(
@@ -94,9 +114,10 @@ def mwf(
     psd: ArrayLike,
     model: Model,
     *,
+    speech_psd: SpeechPsd = "decision-directed",
     loading: float = LOADING,
     prior_weight: float | None = None,
-    gain_floor: float = GAIN_FLOOR,
+    gain_floor: float | None = None,
     backend: Backend = "numba",
 ) -> Complex:
     """Estimate the desired signal X of Eq. (1) with the multichannel Wiener filter, causally.
@@ -111,12 +132,16 @@ def mwf(
     psd : (freq, frame)
         The late reverberation PSD φd, from `estimate`.
     model : Model
+    speech_psd : "decision-directed" or "cepstral"
+        How φx is estimated from the beamformer's output: as in the paper, or by smoothing its cepstrum over time
+        (Breithaupt, Gerkmann and Martin, 2008), which is not the paper's and gives a higher PESQ and STOI.
     loading : float
         The share by which the diagonal of φd Γ + Φv is raised. It bounds the beamformer's gain for model errors.
     prior_weight : float, optional
         The weight of the last output in the decision-directed φx; by default 0.9 for each 16 ms of hop.
-    gain_floor : float
-        The least amplitude gain of the post-filter. With 1, only the MVDR beamformer is left.
+    gain_floor : float, optional
+        The least amplitude gain of the post-filter; by default 0.1, and 0.033 with "cepstral". With 1, only the MVDR
+        beamformer is left.
     backend : "numba" or "numpy"
         "numpy" runs the equations at the top of this file, and "numba" their compiled twins.
 
@@ -139,7 +164,7 @@ def mwf(
     >>> revcomp.istft(revcomp.mwf(scene.spectrum, psd, scene.model), length=16000).shape
     (16000,)
     """
-    return _whole(Filter(loading, prior_weight, gain_floor, backend), spectrum, psd, model, ())[0]
+    return _whole(Filter(loading, prior_weight, gain_floor, backend, speech_psd), spectrum, psd, model, ())[0]
 
 
 def mwf_components(
@@ -148,9 +173,10 @@ def mwf_components(
     model: Model,
     components: Iterable[ArrayLike],
     *,
+    speech_psd: SpeechPsd = "decision-directed",
     loading: float = LOADING,
     prior_weight: float | None = None,
-    gain_floor: float = GAIN_FLOOR,
+    gain_floor: float | None = None,
     backend: Backend = "numba",
 ) -> tuple[Complex, list[Complex]]:
     """Run `mwf`, and pass each component of the signal through the very same filter.
@@ -161,7 +187,7 @@ def mwf_components(
     ----------
     components : iterable of (mic, freq, frame)
         If they add up to the spectrum, the filtered ones add up to the output.
-    spectrum, psd, model, loading, prior_weight, gain_floor, backend
+    spectrum, psd, model, speech_psd, loading, prior_weight, gain_floor, backend
         As in `mwf`.
 
     Returns
@@ -184,7 +210,7 @@ def mwf_components(
     >>> np.allclose(direct + rest, output)
     True
     """
-    outputs = _whole(Filter(loading, prior_weight, gain_floor, backend), spectrum, psd, model, components)
+    outputs = _whole(Filter(loading, prior_weight, gain_floor, backend, speech_psd), spectrum, psd, model, components)
     return outputs[0], list(outputs[1:])
 
 
