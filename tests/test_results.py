@@ -139,3 +139,12 @@ def test_enhance_and_the_stream():
     assert gains_of_enhance() in README and gains_of_the_stream() in README
     variants = analysis.mixed(dataset("09")).variant_pesq.mean("item")
     assert abs(variants.sel(variant="enhance") - variants.sel(variant="nara_wpe for our WPE")) < 0.03
+
+
+def test_the_fitted_model_and_the_tracker():
+    found = dataset("14")
+    assert (found.fit_pesq.sel(model="fitted") > found.fit_pesq.sel(model="true") - 0.1).all()
+    fixed, tracked, true = found.walk_pesq.sel(direction=["fixed", "tracked", "true"]).mean("talker")
+    assert fixed < found.walk_pesq.sel(direction="unprocessed").mean() < tracked < true < tracked + 0.1
+    sounds = re.findall(r'"Sound: ([^:]+):', (ROOT / "notebooks/14_online.ipynb").read_text("utf-8"))
+    assert set(sounds) == {"Moving talker"}  # the real recording may not be redistributed
