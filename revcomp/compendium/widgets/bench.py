@@ -65,7 +65,7 @@ class BenchPanel(Panel):
             image = plots.time_frequency(ax, [[0]], DRAWN_S, RATE / 2, interpolation="nearest", vmin=-30, vmax=30)
             image.set_extent((duration_s - DRAWN_S, duration_s, 0, RATE / 2000))
             ax.set(title=label, xlabel="time (s)", ylabel="" if column else "frequency (kHz)", yticks=range(0, 9, 2))
-            ax.locator_params(axis="x", integer=True)
+            ax.set(xticks=range(int(duration_s) + 1), xlim=image.get_extent()[:2])
             ax.tick_params(labelleft=not column)
             self._images[name] = image
 
