@@ -96,9 +96,33 @@ def test_each_claim_has_a_verdict_and_each_failure_a_cause():
 
 def test_ml_bench():
     scores = dataset("06")
-    lead = (scores.sd_db.sel(signal="Ideal DSB") - scores.sd_db.sel(signal="ML-BENCH")).mean()
-    measured = scores.place_sd_lead_db.sel(anchor="sparse", place=scores.place.str.startswith("measured")).mean()
-    assert f"By {lead:.2f} dB of spectral distance in the paper's room, but by {measured:.2f} dB" in README
+    margin = (scores.sd_db.sel(signal="Ideal DSB") - scores.sd_db.sel(signal="ML-BENCH")).mean()
+    measured = scores.room_sd_margin_db.sel(room=scores.room.str.startswith("measured"))
+    assert measured.sizes["room_trial"] == 10
+    page = (ROOT / "docs/ml-bench.md").read_text("utf-8")
+    at_600_ms = scores.sel(study_t60_s=0.6, taps=512).mean("study_trial")
+    rows = {
+        "The paper's room": margin,
+        "with the index τ − 1 taken literally": (scores.sd_db.sel(signal="Ideal DSB") - scores.literal_sd_db).mean(),
+        "Measured rooms of the REVERB challenge": measured.mean(),
+        "T60 = 0.6 s, five speakers": at_600_ms.taps_sd_margin_db,
+        "with the true 512 taps": at_600_ms.true_sd_margin_db,
+    }
+    for label, value in rows.items():
+        assert f"{label} | {value:+.2f} |".replace("| -", "| −") in page
+    assert f"{margin:.2f} dB" in README and f"{measured.mean():.2f} dB" in README
+
+
+def test_the_causes_given_for_ml_bench():
+    scores = dataset("06")
+    for room in scores.scaled_sd_margin_db.mean("study_trial"):
+        early = room.sel(reflections="early").dropna("gain_db")
+        late = room.sel(reflections="late").dropna("gain_db")
+        assert (early.diff("gain_db") > 0).all()
+        assert ((late - early.sel(gain_db=0, drop=True)) * late.gain_db < 0).all()
+    (claim,) = [claim for claim in CLAIMS if claim["id"] == "bench-beats-dsb"]
+    assert claim["as_printed"] == claim["readings"]["index τ − 1 taken literally"] == "not reproduced"
+    assert claim["verdict"] == claim["readings"]["the plain SD"] == claim["readings"]["no phase anchor"] == "reproduced"
 
 
 def test_combined():
