@@ -50,11 +50,6 @@ def nara_wpe_channels(signal: Real, rate: int) -> Real:
     return nara_wpe(signal, taps=taps_for(len(signal)))
 
 
-def nara_wpe_system(signal: Real, rate: int) -> Real:
-    """(sample,) microphone 0 of the output."""
-    return nara_wpe_channels(signal, rate)[0]
-
-
 def online_wpe(signal: Real, rate: int) -> Real:
     """(sample,) microphone 0 from nara_wpe's recursion over the frames, with the offline taps and delay."""
     spectrum = nara_spectrum(signal)

@@ -42,7 +42,11 @@ def output_files(folder: Path, items: Collection[str]) -> dict[str, list[Path]]:
     """For each item, the audio files that could hold its output, with any suffix that all of them share."""
     paths = [path for path in visible_paths(folder, recursive=False) if path.suffix.lower() in AUDIO_SUFFIXES]
     suffix = shared_suffix([path.stem for path in paths], items)
-    return {item: [path for path in paths if path.name.startswith(f"{item}{suffix}.")] for item in items}
+    found: dict[str, list[Path]] = {item: [] for item in items}
+    for path in paths:
+        if (item := path.stem.removesuffix(suffix).partition(".")[0]) in found:
+            found[item].append(path)
+    return found
 
 
 def read_output(folder: Path, item: str, candidates: list[Path]) -> tuple[Real, int]:

@@ -81,7 +81,7 @@ def read_testset(folder: Path) -> Testset:
     unchecked = testset.is_version_1 and checksums.KEY not in about
     if changed := _first_inconsistent(testset) if unchecked else checksums.first_changed(about, folder):
         cause = "was edited after the export" if changed.exists() else "is missing"
-        raise ValueError(f"{changed}: {cause}, so this is no longer the test set that it names; export it again")
+        raise ValueError(f"{changed}: {cause}; export the test set again, so that its scores can be compared")
     return testset
 
 
