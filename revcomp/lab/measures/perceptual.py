@@ -1,18 +1,20 @@
-"""PESQ, STOI and ESTOI from their libraries, guarded against unsuitable inputs. Long signals are scored in pieces."""
+"""PESQ and STOI from their libraries, and ESTOI, guarded against unsuitable inputs.
+
+Long signals are scored in pieces.
+"""
 
 import warnings
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from functools import partial
+from collections.abc import Callable
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 
 from ...algorithms.arrays import Real
 from ..audio import resample
 from ..extras import PESQ
 from .segmental import SEGMENT_S, segment_energy, segment_size, voice_activity
-from .signals import Unmeasurable, as_pair, check_rate, once_per_reference
+from .signals import Unmeasurable, as_pair, check_rate, hann, once_per_reference
 
 PESQ_RATES = {"narrow": 8000, "wide": 16000}
 # The PESQ program has room for 50 utterances and writes past it unchecked. An utterance and the pause after it take
@@ -24,6 +26,7 @@ _PESQ_MIN_S = 0.25
 _STOI_MIN_S = 0.4
 _STOI_RATE = 10000
 _STOI_WITHOUT_SPEECH = 1e-5  # what pystoi returns for too few frames
+_TOO_LITTLE_SPEECH = f"the reference holds less than the {_STOI_MIN_S} s of speech that it needs"
 
 
 class _NoSpeech(Unmeasurable):
@@ -68,19 +71,7 @@ def estoi(reference: ArrayLike, degraded: ArrayLike, rate: int) -> float:
     Unlike STOI, it does not treat the bands as independent, and so it suits noise whose level changes.
     """
     clean, test = as_pair(reference, degraded, rate, round(_STOI_MIN_S * check_rate(rate)))
-    with _seeded_numpy():
-        return _in_pieces(partial(_stoi, extended=True), clean, test, int(rate), STOI_PIECE_S)
-
-
-@contextmanager
-def _seeded_numpy() -> Iterator[None]:
-    """pystoi draws noise from NumPy's global generator, and that noise decides the ESTOI of digital silence."""
-    state = np.random.get_state()  # noqa: NPY002
-    np.random.seed(0)  # noqa: NPY002
-    try:
-        yield
-    finally:
-        np.random.set_state(state)  # noqa: NPY002
+    return _in_pieces(_estoi, clean, test, int(rate), STOI_PIECE_S)
 
 
 def _pesq(clean: Real, test: Real, rate: int) -> float:
@@ -106,17 +97,33 @@ def _at_stoi_rate(signal: Real, rate: int) -> Real:
 _clean_at_stoi_rate, _test_at_stoi_rate = once_per_reference(_at_stoi_rate), once_per_reference(_at_stoi_rate)
 
 
-def _stoi(clean: Real, test: Real, rate: int, *, extended: bool = False) -> float:
+def _stoi(clean: Real, test: Real, rate: int) -> float:
     import pystoi
 
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Not enough STFT frames")
-        value = float(
-            pystoi.stoi(_clean_at_stoi_rate(clean, rate), _test_at_stoi_rate(test, rate), _STOI_RATE, extended)
-        )
+        value = float(pystoi.stoi(_clean_at_stoi_rate(clean, rate), _test_at_stoi_rate(test, rate), _STOI_RATE))
     if value == _STOI_WITHOUT_SPEECH:
-        raise _NoSpeech(f"the reference holds less than the {_STOI_MIN_S} s of speech that it needs")
+        raise _NoSpeech(_TOO_LITTLE_SPEECH)
     return value
+
+
+def _estoi(clean: Real, test: Real, rate: int) -> float:
+    """On pystoi's frames and bands. Its own ESTOI is slower, and random wherever a signal is digitally silent."""
+    from pystoi.stoi import DYN_RANGE, N_FRAME, NFFT, OBM, N
+    from pystoi.utils import remove_silent_frames
+
+    pair, hop = (_clean_at_stoi_rate(clean, rate), _test_at_stoi_rate(test, rate)), N_FRAME // 2
+    speech = np.array(remove_silent_frames(*pair, DYN_RANGE, N_FRAME, hop))[:, :-1]  # (signal, sample)
+    if speech.shape[1] < N_FRAME + (N - 1) * hop:
+        raise _NoSpeech(_TOO_LITTLE_SPEECH)
+    spectra = np.fft.rfft(sliding_window_view(speech, N_FRAME, axis=1)[:, ::hop] * hann(N_FRAME), NFFT)
+    envelopes = np.sqrt((spectra.real**2 + spectra.imag**2) @ OBM.T)  # (signal, frame, band)
+    segments = sliding_window_view(envelopes, N, axis=1)  # (signal, segment, band, frame)
+    for axis in (3, 2):  # each band, then each frame, gets a mean of zero and a norm of one
+        segments = segments - segments.mean(axis=axis, keepdims=True)
+        segments /= np.linalg.norm(segments, axis=axis, keepdims=True) + np.finfo(float).tiny
+    return float(np.sum(segments[0] * segments[1], axis=1).mean())
 
 
 def _in_pieces(

@@ -20,11 +20,9 @@ def test_stoi_and_estoi_are_pystois_though_they_share_their_resampling(rate):
         assert revcomp.score(degraded, rate, reference=SPEECH, names=expected) == pytest.approx(expected, abs=1e-12)
 
 
-def test_estoi_of_a_gated_output_repeats_and_leaves_numpys_generator_alone():
+def test_estoi_of_digital_silence_repeats_and_scores_nothing():
     gated = SPEECH * (np.arange(len(SPEECH)) < 16000)
-    before = np.random.get_state()[1].copy()  # noqa: NPY002
-    assert measures.estoi(SPEECH, gated, RATE) == measures.estoi(SPEECH, gated, RATE)
-    assert np.array_equal(np.random.get_state()[1], before)  # noqa: NPY002
+    assert 0.3 < measures.estoi(SPEECH, gated, RATE) == measures.estoi(SPEECH, gated, RATE) < 0.7
 
 
 @given(st.floats(-40, 60), st.sampled_from([1e-4, -1, 3e4]))
