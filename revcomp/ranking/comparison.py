@@ -108,6 +108,8 @@ class Comparison:
 
     def summary(self, methods: Sequence[str] = ()) -> str:
         """A few sentences on these methods of the family or, by default, on the user's; else on the whole family."""
+        if not self.family:
+            return f"There is no other {self.noun} to compare with {self.baseline}."
         subjects = [name for name in methods or self.own if name in self.family]
         if not subjects and len(self.family) <= MAX_SUMMARISED:
             subjects = list(self.family)

@@ -47,7 +47,7 @@ def differences_figure(comparison: Comparison, series: Mapping[str, Mapping[str,
     for ax in axes[len(metrics) :]:
         ax.remove()
     axes[0].set_yticks(range(len(ticks)), [plots.plain(textwrap.fill(tick, 40)) for tick in ticks])
-    axes[0].set_ylim(len(ticks) - 0.5, -0.5)
+    axes[0].set_ylim(max(len(ticks), 1) - 0.5, -0.5)
     fig.supxlabel(plots.plain(f"difference from {comparison.baseline}"), size="medium")
     if any(series):
         handles = [Line2D([], [], **look) for look in looks]

@@ -42,6 +42,12 @@ def test_bold_is_the_best_mean_alone_and_the_users_row_is_marked():
     )
 
 
+def test_a_lone_method_is_reported_without_a_test():
+    comparison = compare(scores(base=2), "base")
+    assert comparison.summary() == "There is no other method to compare with base."
+    assert figures.differences_figure(comparison).axes and tables.differences_table(comparison).text[1] == []
+
+
 def test_a_missing_score_leaves_no_mean_and_no_test():
     data = scores(base=2, mine=3)
     data.pesq[0, 1] = np.nan

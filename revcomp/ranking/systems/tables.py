@@ -94,12 +94,12 @@ def split_table(comparison: Comparison, by: str) -> Table:
 def _caption(comparison: Comparison, blocks: dict[str, Comparison]) -> str:
     sizes = [f"{block.scores.sizes['item']} items with {count}" for count, block in blocks.items()]
     caption = f"Means by number of microphones ({listed(sizes)})."
-    if ours := [name for name in OURS if {name, f"{name}, 1 mic"} & set(comparison.methods)]:
-        caption += (
-            f" The systems of revcomp ({listed(ours)}) were designed with this test set in view, which favours them."
-        )
+    if ours := listed([name for name in OURS if {name, f"{name}, 1 mic"} & set(comparison.methods)]):
+        caption += f" The systems of revcomp ({ours}) were designed with its test set in view, which favours them."
     if comparison.controls:
         caption += " The control adds a 300 Hz high-pass filter, and shows which metrics reward that."
+    if direct := listed([metric.label for metric in comparison.metrics if metric.needs == "direct"]):
+        caption += f" The reference is the dry speech, but the direct sound for {direct}."
     if "wer" in comparison.scores:
         words = comparison.scores.words.values
         caption += f" WER is Whisper's, on {(words > 0).sum()} of the items with {words.sum()} words."

@@ -23,7 +23,7 @@ def test_each_block_has_the_systems_that_use_its_microphones_and_one_best(datase
     assert "GTCRN" in pesq["1"] and "GTCRN" not in pesq["8"] and "delay-and-sum" not in pesq["1"]
     best = pesq.drop("enhance + high-pass", level="system").groupby("mics").idxmax()
     assert [pesq.index[row] for row, column in table.bold if column == "PESQ ↑"] == list(best)
-    assert "designed with this test set in view" in table.caption
+    assert "designed with its test set in view" in table.caption
     overview = tables.overview_table(analysis.compared(mixed), ["pesq"]).frame
     assert list(overview.loc["enhance"]) == [pesq["1", "enhance, 1 mic"], pesq["2", "enhance"], pesq["8", "enhance"]]
 
