@@ -8,7 +8,9 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 import xarray as xr
+from numpy.typing import NDArray
 
+from ..algorithms.arrays import Real
 from ..lab import statistics
 from ..lab.measures import METRICS, Metric
 
@@ -54,28 +56,28 @@ class Comparison:
         scores = self.scores.sel({"method": self.methods if methods is None else list(methods)})
         return replace(self, scores=scores.isel(item=items), family={})
 
-    def scores_of(self, metric: Metric) -> tuple[pd.DataFrame, pd.DataFrame]:
-        """The scores (item, method) of those items to which the metric applies, and the items' GROUPS.
+    def _values(self, metric: Metric) -> tuple[Real, NDArray[np.bool_]]:
+        """The scores (item, method) of those items to which the metric applies, and (item,) which of all they are.
 
         A word error rate is weighted by the item's `words`, so that the mean is all errors over all words.
         """
-        scores = self.scores[metric.name]
-        if metric.needs == "transcript":
-            scores = scores.isel(item=scores.words.values > 0)
-            scores = scores * scores.words / scores.words.mean() if scores.size else scores
-        frame = pd.DataFrame(scores.transpose("item", "method").values.astype(float), columns=self.methods)
-        return frame, _groups(scores, "item")
+        values = self.scores.variables[metric.name].transpose("item", "method").values.astype(float)
+        weights = self.scores.words.values if metric.needs == "transcript" else np.ones(len(values))
+        applies = weights > 0
+        return values[applies] * (weights[applies, None] * applies.sum() / max(weights.sum(), 1)), applies
 
     @cached_property
     def means(self) -> pd.DataFrame:
         """(method, metric). One missing score leaves no mean."""
-        columns = {metric.name: self.scores_of(metric)[0].mean(skipna=False) for metric in self.metrics}
-        return pd.DataFrame(columns, self.methods).rename_axis(self.noun)
+        values = {metric.name: self._values(metric)[0] for metric in self.metrics}
+        columns = {name: each.mean(axis=0) if len(each) else np.nan for name, each in values.items()}
+        return pd.DataFrame(columns, pd.Index(self.methods, name=self.noun))
 
     def ranks(self, metric: Metric) -> pd.Series:
         """(method,) 1 for the best mean. Controls have no rank, and neither has a metric without a direction."""
-        means = self.means[metric.name].drop(list(self.controls), errors="ignore") * (-metric.better or np.nan)
-        return means.round(9).rank(method="min").reindex(self.methods)
+        means = self.means[metric.name]
+        signs = [np.nan if name in self.controls else -metric.better or np.nan for name in means.index]
+        return pd.Series(np.round(means.to_numpy() * signs, 9), means.index).rank(method="min")
 
     def best(self, metric: Metric) -> list[str]:
         """The method with the best mean, or several with the very same one; none if no method is worse."""
@@ -90,7 +92,8 @@ class Comparison:
         """
         tables = {}
         for metric in self.metrics:
-            scores, groups = self.scores_of(metric)
+            values, applies = self._values(metric)
+            scores, groups = pd.DataFrame(values, columns=self.methods), _groups(self.scores, "item")[applies]
             table = statistics.from_zero(scores[list(self.family)] - scores[list(self.family.values())].values, groups)
             tables[metric.name] = table.assign(
                 result=[_result(row, metric) for _, row in table.iterrows()],

@@ -130,7 +130,7 @@ def to_html(
 ) -> str:
     """A table with its caption. The keywords are as for `Table`."""
     sides = alignment(columns, rows)
-    styles = {f"td.row{row}": "border-top: 1px solid #1c2430" for row in rules}
+    styles = {f"td.row{row}": "border-top: 2px solid #8a94a1" for row in rules}
     for row in marked:
         styles[f".row{row}"] = "background: #e3effa; color: #1c2430"
         styles[f".row{row}.col{name_column(sides)}::after"] = 'content: " ◂ yours"; color: #0b62a4'

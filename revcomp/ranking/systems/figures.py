@@ -22,13 +22,15 @@ def splits_figure(comparison: Comparison) -> Figure:
         for ax, metric in zip(row, metrics, strict=True):
             for band in range(1, len(means), 2):
                 ax.axhspan(band - 0.5, band + 0.5, color="0.955", lw=0, zorder=0)
-            for position, (name, look) in enumerate(looks.items()):
+            values = np.transpose([table[metric.name] for table in means.values()])  # (system, value of the split)
+            for position, look in enumerate(looks.values()):
                 height = np.arange(len(means)) + 0.84 * ((position + 0.5) / len(looks) - 0.5)
-                ax.plot([table.loc[name, metric.name] for table in means.values()], height, ls="", **look)
+                ax.plot(values[position], height, ls="", **look)
             ax.grid(False, axis="y")
         row[0].set_yticks(range(len(means)), [plots.plain(str(value)) for value in means])
         row[0].set(ylabel=SPLITS[by], ylim=(len(means) - 0.5, -0.5))
     for ax, metric in zip(axes[-1], metrics, strict=True):
+        ax.locator_params(axis="x", nbins=3)
         ax.set_xlabel(plots.plain(heading(metric).replace(" (", "\n(")))
     fig.legend(axes[0, 0].lines, map(plots.plain, looks), loc="outside upper center", ncols=7)
     fig.align_ylabels()
