@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -34,7 +35,9 @@ def differences_figure(comparison: Comparison, series: Mapping[str, Mapping[str,
     height = 0.4 + rows * (0.65 + len(ticks) * (0.15 + 0.07 * len(series))) + 0.25 * (len(series) // 3)
     fig = Figure(figsize=(2.2 + 1.7 * max(columns, 2), height), layout="constrained")
     axes = fig.subplots(rows, columns, sharey=True, squeeze=False).ravel()
-    looks = [{"color": f"C{index}", "marker": "osD^v"[index % 5], "ms": 4.5, "ls": ""} for index in range(len(series))]
+    looks: list[dict[str, Any]] = [
+        {"color": f"C{index}", "marker": "osD^v"[index % 5], "ms": 4.5, "ls": ""} for index in range(len(series))
+    ]
     for ax, metric in zip(axes, metrics, strict=False):
         ax.axvline(0, color="0.3", lw=0.8)
         for index, (methods, look) in enumerate(zip(series.values(), looks, strict=True)):
