@@ -41,7 +41,7 @@ def differences_figure(comparison: Comparison, series: Mapping[str, Mapping[str,
     for ax, metric in zip(axes, metrics, strict=False):
         ax.axvline(0, color="0.3", lw=0.8)
         for index, (methods, look) in enumerate(zip(series.values(), looks, strict=True)):
-            part = comparison.differences.loc[metric.name].loc[list(methods.values())]
+            part = comparison.differences.loc[[(metric.name, name) for name in methods.values()]]
             y = np.array([ticks.index(tick) for tick in methods]) + 0.7 * ((index + 0.5) / len(series) - 0.5)
             ax.errorbar(part.difference, y, xerr=part.high_holm - part.difference, elinewidth=1, mfc="white", **look)
             ax.plot(part.difference.where(part.p_holm < ALPHA), y, zorder=3, **look)
