@@ -1,10 +1,12 @@
 """What limits the Wiener filter: its post-filter with oracles that `mwf` cannot take, and the scores of an output."""
 
+import math
 from collections.abc import Sequence
 from contextlib import suppress
 
 import numpy as np
 import scipy.fft
+from scipy.ndimage import convolve1d
 
 from ...algorithms._fast.wiener import beamform, decision_directed
 from ...algorithms.arrays import Complex, Real
@@ -17,6 +19,7 @@ from ..evaluation import log_errors
 from ..methods import smoothed
 from ..scenes import Scene
 
+ENVELOPE_HZ = 250.0  # the width, at half its height, of a Hann window that hides the harmonics
 BASS_HZ = (50.0, 300.0)
 MIDDLE_HZ = (300.0, 4000.0)
 
@@ -24,21 +27,23 @@ MIDDLE_HZ = (300.0, 4000.0)
 def with_post_filter_oracles(scene: Scene, psd: Real) -> dict[str, Complex]:
     """Outputs (freq, frame) of the paper's filter for φd = `psd`, each with one input of its post-filter made true.
 
-    "oracle φx" is |X|² of each bin, and "oracle φx, smoothed" its recursive average with the paper's β.
+    "oracle φx" is |X|² of each bin. It is also smoothed in time, by the paper's β, and in frequency, over ENVELOPE_HZ.
     "oracle residual" is the power of all else in that bin of the beamformer's output, in place of 1 / (aᴴ Φ⁻¹ a).
     """
     signals, phi_d = [read_only(scene.spectrum)], read_only(np.ascontiguousarray(psd))
     (beam,), residual, _ = beamform(signals, phi_d, scene.model, LOADING, keep_weights=False)
     desired, hop_s = stft(scene.direct[0], scene.stft), scene.stft.hop_s
 
-    def filtered(phi_x: Real) -> Complex:
-        return beam * np.maximum(phi_x / (phi_x + residual + TINY), GAIN_FLOOR)  # (8)
+    def filtered(speech: Real) -> Complex:
+        return beam * np.maximum(speech / (speech + residual + TINY), GAIN_FLOOR)  # (8)
 
-    true_residual = np.abs(beam - desired) ** 2
+    phi_x, true_residual = np.abs(desired) ** 2, np.abs(beam - desired) ** 2
+    taper = np.hanning(2 * math.ceil(ENVELOPE_HZ / scene.stft.freqs[1]) + 1)
     return {
         "oracle residual": beam * decision_directed(beam, true_residual, {}, at_hop(PRIOR_WEIGHT, hop_s), GAIN_FLOOR),
-        "oracle φx, smoothed": filtered(smoothed(np.abs(desired) ** 2, at_hop(BETA, hop_s))),
-        "oracle φx": filtered(np.abs(desired) ** 2),
+        "oracle φx": filtered(phi_x),
+        "oracle φx, smoothed in frequency": filtered(convolve1d(phi_x, taper / taper.sum(), axis=0, mode="mirror")),
+        "oracle φx, smoothed in time": filtered(smoothed(phi_x, at_hop(BETA, hop_s))),
     }
 
 

@@ -29,7 +29,7 @@ def test_the_oracles_change_the_gain_only_and_the_true_speech_psd_lowers_the_err
         assert np.allclose(gain.imag, 0) and gain.real.min() > 0.0999 and gain.real.max() <= 1 + 1e-9
     outputs["paper"] = mwf(y, psd, model)
     error = {name: np.linalg.norm(istft(each, length=16000) - scene().direct[0]) for name, each in outputs.items()}
-    assert error["oracle φx"] < error["oracle φx, smoothed"] < error["paper"]
+    assert error["oracle φx"] < error["oracle φx, smoothed in time"] < error["paper"]
 
 
 def test_a_perfect_output_has_perfect_scores_and_a_silent_one_has_none():
