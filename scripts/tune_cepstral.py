@@ -2,7 +2,7 @@
 
 The rooms are simulated, and no notebook reports on them, on these speakers or on these noises. The decision-directed
 filter is tuned in the same way, as a control. Both are then scored on scenes that the search has not seen. It takes
-about three minutes, needs the extra `pesq`, and downloads the collections `training` and `noise`.
+about two minutes, needs the extra `pesq`, and downloads the collections `training` and `noise`.
 """
 
 from collections.abc import Callable, Iterator, Mapping

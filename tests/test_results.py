@@ -136,6 +136,22 @@ def test_combined():
     assert f"PESQ rises by {combined:.2f} against {cdr:.2f}, and by {none:.2f} with no estimator" in README
 
 
+def test_what_limits_the_filter():
+    scores, page = part(dataset("08"), "filter_"), (ROOT / "docs/filter.md").read_text("utf-8")
+    changes = scores - scores.sel(filter="paper's filter")
+    pesq, mean = changes.pesq.groupby("scene_corpus").mean(), changes.mean("scene")
+    for name in ["oracle φd", "oracle φx", "decision-directed, tuned", "cepstral, gain floor −20 dB", "cepstral"]:
+        reverb, mardy = pesq.sel(filter=name, scene_corpus=["REVERB", "MARDY"]).values
+        row = mean.sel(filter=name)
+        cells = f"{reverb:+.2f} | {mardy:+.2f} | {row.stoi:+.3f} | {row.bass_db:+.1f}".replace("-", "−")
+        assert f"| {name} | {cells} |" in page
+    assert (pesq.idxmax("filter") == "oracle φx").all()
+    assert (pesq.sel(filter="cepstral") > pesq.sel(filter="oracle φd")).all()
+    curves = part(dataset("08"), "curve_").sel(curve=["combined", "combined, cepstral"], scale_db=0).mean("condition")
+    trade_off = "from {:.1f} to {:.1f} dB and the SDI from {:.3f} to {:.3f}"
+    assert trade_off.format(*curves.ir_db.values, *curves.sdi.values) in " ".join(page.split())
+
+
 def benchmark_rows():
     means = analysis.means(analysis.mixed(dataset("09")))
     cells = "{0.pesq:.2f} | {0.stoi:.3f} | {0.colouration:.1f} | {0.dnsmos:.2f} | {0.wer:.0f}"

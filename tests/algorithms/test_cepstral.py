@@ -93,7 +93,7 @@ def test_the_harmonics_of_a_new_pitch_pass_at_once_and_the_gaps_do_not():
     assert np.median(gain[16:193:16]) > 0.7 and np.median(gain[24:193:16]) < 0.2
 
 
-@pytest.mark.parametrize(("rate", "hop_s", "tolerance"), [(48000, 0.016, 0.01), (16000, 0.004, 0.1)])
+@pytest.mark.parametrize(("rate", "hop_s", "tolerance"), [(48000, 0.016, 0.01), (16000, 0.004, 0.03)])
 def test_the_output_is_much_the_same_at_another_rate_or_hop(rate, hop_s, tolerance):
     noisy = istft(in_white_noise(voice(), Stft())[0][0], length=len(voice()))
     outputs = []
