@@ -43,6 +43,16 @@ def test_the_causes_given_in_the_stationary_field():
     assert (em.sel(choice="ours") < -2).all() and (abs(em.sel(choice="learnt Γ rescaled")) < 2).all()
 
 
+def test_the_control_of_the_error_at_a_high_ddr():
+    errors = dataset("01").control_mean_db.sel(rule="positive").mean("trial")
+    noisy = errors.sel(choice="ours", dnr_db=-15, estimator=STATIONARY)
+    rise = (noisy.sel(control_ddr_db=30) - noisy.sel(control_ddr_db=0)).to_series().sort_values()
+    assert set(rise.index[rise < 0.5]) == {"blocking_ls", "blocking_ml_root", "blocking_ml_newton", "lcmv"}
+    assert set(rise.index[-2:]) == {"em_diffuse", "cdr"} and rise.iloc[4] > 2
+    newton = errors.sel(dnr_db=15, control_ddr_db=30, estimator="ml_newton")
+    assert newton.sel(choice="ours") > 20 and newton.sel(choice="converged Newton") < 3
+
+
 def test_the_causes_given_in_rooms():
     errors = dataset("03").sel(rule="positive")
     by_drr = (errors.drr_sum_db.sum(["trial", "drr_room"]) / errors.drr_count.sum(["trial", "drr_room"])).sel(
@@ -56,6 +66,8 @@ def test_the_causes_given_in_rooms():
     rescaled = quiet.probe_by_rsnr_mean_db.sel(choice="learnt Γ rescaled", estimator="em_estimated")
     assert rescaled > quiet.probe_by_rsnr_mean_db.sel(choice="ours", estimator="em_diffuse")
     assert extent(errors.stationary_mean_db.sel(estimator=STATIONARY).mean("trial")) < 1
+    lrsv = mean_by(dataset("03").mean_db.sel(estimator="lrsv"), "room").sel(room="room 1").mean("trial")
+    assert lrsv.sel(rule="common") < -1 and lrsv.sel(rule="positive") > 1
     gap = (dataset("03").start_db - dataset("03").settled_db).sel(estimator=[*STATIONARY, "lrsv"])
     by_speaker = gap.sel(rule="positive").mean("condition")
     assert (by_speaker.min("trial") < -3).all() and (by_speaker.max("trial") > 0).all()
@@ -78,10 +90,20 @@ def test_the_causes_given_in_the_filter():
     assert abs(cured.delta_pesq - blocked.delta_pesq) < (blocked.delta_pesq - plain.delta_pesq) / 10
 
 
+def test_the_causes_given_at_a_low_and_a_high_rsnr():
+    gains = part(dataset("04"), "by_rsnr_").sel(estimator=PAPERS_ELEVEN).mean(["condition", "trial"])
+    widening = extent(gains.sel(rsnr_axis_db=30)) - extent(gains.sel(rsnr_axis_db=0))
+    assert widening.delta_cd_lpc > 0.1 and widening.delta_srmr_norm > 0.05 and abs(widening.delta_pesq) < 0.02
+    high = gains.sel(rsnr_axis_db=30).to_pandas()
+    assert set(high.delta_cd_lpc.nlargest(2).index) == {"em_diffuse", "em_estimated"}
+    assert high.delta_pesq.idxmin() == "psd_ls"
+
+
 def test_the_causes_given_for_the_compensation():
     scores = dataset("05")
     slope = scores.b.sel(rule="positive")
     assert slope.sel(ratio="estimated") < 0 < slope.sel(ratio="oracle")
+    assert scores.placebo_b.sel(rule="positive") > slope.sel(ratio="oracle")
     assert (scores.curve_over_constant.sel(ratio="estimated") > 0).all()
     loss = scores.probe_delta_pesq.sel(compensation="none") - scores.probe_delta_pesq.sel(compensation="paper's fit")
     loss = loss.mean(["estimator", "condition", "trial"])
@@ -90,7 +112,9 @@ def test_the_causes_given_for_the_compensation():
 
 def test_each_claim_has_a_verdict_and_each_failure_a_cause():
     assert [claim["id"] for claim in CLAIMS if claim["verdict"] == "inconclusive"] == []
-    failed = [claim for claim in CLAIMS if claim["verdict"] in ("partly reproduced", "not reproduced")]
+    failed = [
+        claim for claim in CLAIMS if claim["verdict"] in ("partly reproduced", "not reproduced", "too close to call")
+    ]
     assert failed and [claim["id"] for claim in failed if not claim["cause"]] == []
 
 

@@ -1,16 +1,22 @@
-"""What Braun et al. say of the stationary field. “Close to 0” is within 2 dB, and “large” more than 3 dB."""
+"""What Braun et al. say of the stationary field.
 
-from revcomp.compendium.labelled import ours_and_alternatives, part, spread
-from revcomp.compendium.study import COHERENCE_BASED, STATIONARY, TEMPORAL
+The thresholds are ours: “close to 0 dB” is within 2 dB, and a “large” error is above 3 dB. The paper gives no number
+for a low RSNR, so we take every point of Fig. 2 from 0 dB down.
+"""
+
+from revcomp.compendium.claims import on_lrsv
+from revcomp.compendium.labelled import as_printed, ours_and_alternatives, part, spread
+from revcomp.compendium.study import COHERENCE_BASED, STATIONARY
+from revcomp.lab.experiments.readings import OURS
 
 PAPER = "braun2018"
-LOW = 0  # dB; the paper puts no number on a low RSNR
+LOW = None  # for `fig2`: every RSNR of 0 dB or less
 ML = ["blocking_ml_root", "blocking_ml_newton", "ml_newton"]
 STEADY = ["em_diffuse", "cdr"]
 
 
 def fig2(r, rsnr, names=STATIONARY):
-    return part(r, "by_rsnr_").sel(rsnr_db=rsnr, estimator=names)
+    return part(r, "by_rsnr_").sel(rsnr_db=r.rsnr_db <= 0 if rsnr is LOW else rsnr, estimator=names)
 
 
 def fig3(r, ddr, names=STATIONARY):
@@ -22,10 +28,19 @@ def extra_spread(r, rsnr, names):
     return spread(fig2(r, rsnr, names)) - spread(fig2(r, rsnr, others)).mean("estimator")
 
 
+def control(r, dnr, ddr):
+    return r.control_mean_db.sel(dnr_db=dnr, control_ddr_db=ddr, estimator=COHERENCE_BASED)
+
+
 def rules(check, results):
     ours, readings = ours_and_alternatives(results)
-    swapped = [{LOW: -10, -10: LOW}.get(rsnr, rsnr) for rsnr in ours.rsnr_db.values]
-    check.use(ours, readings | {"low RSNR = −10 dB": ours.assign_coords(rsnr_db=swapped)})
+    readings["low RSNR means 0 dB only"] = ours.sel(rsnr_db=ours.rsnr_db >= 0)
+    check.use(ours, readings, as_printed(results, rule="positive", choice=OURS))
+    common = results.sel(rule="common", choice=OURS)
+    at_fixed_noise = {
+        "the same diffuse sound and noise, at DDR 0 dB": lambda r: control(r, -15, 0),
+        "DDR 30 dB in weak noise": lambda r: control(r, 15, 30),
+    }
     check(
         "high-rsnr-mean",
         "At a high RSNR, the mean error of all estimators is close to 0 dB (VIII-D).",
@@ -53,21 +68,27 @@ def rules(check, results):
         above=0,
         cause="In this noise it converges within its ten steps, and so equals Blocking ML root. Fewer steps, no upper "
         "bound, no loading and starts from ε = 0.001 to 0.3 do not widen its spread; only a start at ε = 1 does. "
-        "We cannot tell what the authors' code did.",
+        "We do not know how the authors' code differs.",
     )
     check(
         "ml-low-rsnr-mean",
         "At a low RSNR, the mean error of the root-finding and Newton estimators stays close to 0 dB (VIII-D).",
-        "their mean error at RSNR 0 dB",
+        "their mean error at RSNRs of −10 to 0 dB",
         lambda r: fig2(r, LOW, ML).mean_db,
         above=-2,
         below=2,
         group="ml-low-rsnr",
+        cause="The diffuse sound then lies far under the noise, and many estimates are zero. Omitting them gives a "
+        "positive mean error, and raising them to a floor gives a negative one.",
+        controls={
+            "at RSNR −10 dB": lambda r: fig2(r, -10, ML).mean_db,
+            "CDR at RSNR −10 dB": lambda r: fig2(r, -10, ["cdr"]).mean_db,
+        },
     )
     check(
         "ml-low-rsnr-variance",
         "At a low RSNR, the variance of the root-finding and Newton estimators grows (VIII-D).",
-        "their mean semi-deviation at RSNR 0 dB minus that at 30 dB",
+        "their mean semi-deviation at RSNRs of −10 to 0 dB minus that at 30 dB",
         lambda r: spread(fig2(r, LOW, ML)) - spread(fig2(r, 30, ML)),
         above=0,
         group="ml-low-rsnr",
@@ -75,7 +96,7 @@ def rules(check, results):
     check(
         "em-cdr-low-rsnr-variance",
         "At a low RSNR, ML-EM and CDR keep a small variance (VIII-D).",
-        "their mean semi-deviation minus the others' at RSNR 0 dB",
+        "their mean semi-deviation minus the others' at RSNRs of −10 to 0 dB",
         lambda r: extra_spread(r, LOW, STEADY),
         below=0,
         group="em-cdr-low-rsnr",
@@ -83,7 +104,7 @@ def rules(check, results):
     check(
         "em-cdr-low-rsnr-bias",
         "At a low RSNR, ML-EM and CDR become biased upwards (VIII-D).",
-        "their mean error at RSNR 0 dB",
+        "their mean error at RSNRs of −10 to 0 dB",
         lambda r: fig2(r, LOW, STEADY).mean_db,
         above=2,
         group="em-cdr-low-rsnr",
@@ -91,10 +112,11 @@ def rules(check, results):
     check(
         "low-rsnr-overestimation",
         "All coherence-based estimators overestimate at a low RSNR (IX).",
-        "mean error at RSNR 0 dB",
+        "mean error at RSNRs of −10 to 0 dB",
         lambda r: fig2(r, LOW, COHERENCE_BASED).mean_db,
         above=0,
         every="estimator",
+        controls={"scoring rule common": lambda _: fig2(common, LOW, COHERENCE_BASED).mean_db},
     )
     check(
         "high-ddr-error",
@@ -103,6 +125,20 @@ def rules(check, results):
         lambda r: fig3(r, 30, COHERENCE_BASED).mean_db,
         above=3,
         every="estimator",
+        controls={"scoring rule common": lambda _: fig3(common, 30, COHERENCE_BASED).mean_db}
+        | (at_fixed_noise if "control_mean_db" in results else {}),
+    )
+    check(
+        "high-ddr-cause",
+        "The large error at a high DDR arises because the direct sound dominates the diffuse sound (VIII-D).",
+        "rise of the mean error from DDR 0 to 30 dB, with the diffuse sound fixed 15 dB under the noise as in Fig. 3",
+        lambda r: control(r, -15, 30) - control(r, -15, 0),
+        above=3,
+        every="estimator",
+        needs="control_mean_db",
+        cause="At a fixed RSNR, a high DDR also puts the diffuse sound under the noise. That causes nearly all of the "
+        "error of the four blocking estimators. The direct sound does add to the error of the others.",
+        controls={"in weak noise": lambda r: control(r, 15, 30) - control(r, 15, 0)},
     )
     check(
         "low-ddr-works",
@@ -115,8 +151,8 @@ def rules(check, results):
     check(
         "temporal-not-for-diffuse-noise",
         "The temporal estimators cannot measure a diffuse field that is not reverberation (VI).",
-        "their largest absolute mean error over DDR −10, 0 and 10 dB, when told T60 0.6 s and DRR 0 dB",
-        lambda r: abs(fig3(r, [-10, 0, 10], TEMPORAL).mean_db).max("ddr_db"),
+        "the largest absolute mean error of LRSV over DDR −10, 0 and 10 dB, given T60 0.6 s and DRR 0 dB",
+        **on_lrsv(lambda name, r: abs(fig3(r, [-10, 0, 10], name).mean_db).max("ddr_db")),
         above=3,
     )
     check(
@@ -127,8 +163,8 @@ def rules(check, results):
         above=-2,
         below=2,
         every="estimator",
-        cause="As printed, Eqs. (45) and (46) let ML-EM move power from φd into the Γ that it learns, so it reads too "
-        "low, in a steady field too. Rescaling Γ cures that.",
+        cause="As printed, Eqs. (45) and (46) let ML-EM move power from φd into the Γ that it learns, so it "
+        "underestimates, also in a steady field. Rescaling Γ removes this error.",
     )
     check(
         "em-needs-seconds",

@@ -1,7 +1,11 @@
-"""What Braun et al. say of a wrong direction: 10° against none. “Minor” is under 3 dB, “very prominent” over 6 dB."""
+"""What Braun et al. say of a wrong direction, tested with an offset of 10° against none.
 
-from revcomp.compendium.labelled import ours_and_alternatives, spread
+The thresholds are ours: “minor” is under 3 dB, and “very prominent” is over 6 dB.
+"""
+
+from revcomp.compendium.labelled import as_printed, ours_and_alternatives, spread
 from revcomp.compendium.study import STATIONARY
+from revcomp.lab.experiments.readings import OURS
 
 PAPER = "braun2018"
 
@@ -12,7 +16,7 @@ def change(values, ddr):
 
 
 def rules(check, results):
-    check.use(*ours_and_alternatives(results))
+    check.use(*ours_and_alternatives(results), as_printed(results, rule="positive", choice=OURS))
     check(
         "doa-overestimation",
         "A DOA offset shifts the mean error upwards (VIII-D).",
@@ -27,7 +31,7 @@ def rules(check, results):
         lambda r: change(spread(r), [25, 0]),
         above=0,
         cause="At a DDR of 0 dB it rises for all. At 25 dB the diffuse sound lies under the noise, so the estimates "
-        "scatter widely without any offset, and a steady leak of direct sound can also calm them.",
+        "scatter widely without any offset, and a steady leakage of direct sound can reduce that scatter.",
     )
     check(
         "doa-high-ddr",

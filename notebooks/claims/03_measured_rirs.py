@@ -1,15 +1,18 @@
 """What Braun et al. say of the errors in rooms.
 
-“The same” is within 0.5 dB, “no significant difference” within 1 dB, and “similar” within 3 dB.
+The thresholds are ours: “the same” is within 0.5 dB, “no significant differences” within 1 dB, and “similar” within
+3 dB.
 """
+
+from functools import partial
 
 import numpy as np
 import scipy.stats
 import xarray as xr
 
-from revcomp.compendium.labelled import by_choice, extent, mean_by, part, spread
+from revcomp.compendium.claims import on_lrsv
+from revcomp.compendium.labelled import as_printed, by_choice, extent, mean_by, part, spread
 from revcomp.compendium.study import COHERENCE_BASED, PAPERS_ELEVEN, STATIONARY, TEMPORAL
-from revcomp.lab.experiments.readings import OURS
 
 PAPER = "braun2018"
 WHISKERS = ["mean_db", "lower_db", "upper_db"]
@@ -35,16 +38,29 @@ def near_minus_far(values):
 
 def ctf_against_third_best(r):
     shift = abs(fig6(r, 0, PAPERS_ELEVEN).mean_db - fig6(r, 30, PAPERS_ELEVEN).mean_db)
-    rivals = shift.drop_sel(estimator="ctf")
-    return shift.sel(estimator="ctf") - rivals.isel(estimator=np.argsort(rivals.mean("trial").values)[2])
+    others = shift.drop_sel(estimator="ctf")
+    return shift.sel(estimator="ctf") - others.isel(estimator=np.argsort(others.mean("trial").values)[2])
 
 
 def em_difference(values):
     return values.sel(estimator="em_estimated") - values.sel(estimator="em_diffuse")
 
 
-def temporal_minus_coherence(value_of):
-    return value_of(TEMPORAL) - value_of(COHERENCE_BASED).mean("estimator")
+def rise_in_noise(r, names=COHERENCE_BASED):
+    return fig6(r, 0, names).mean_db - fig6(r, 30, names).mean_db
+
+
+def fall_with_distance(r, names=COHERENCE_BASED):
+    return -near_minus_far(r.mean_db.sel(estimator=names))
+
+
+def minus_coherence_based(value_of):
+    """From `value_of(results, estimators)`, one estimator's value minus the average of the coherence-based ones."""
+    return lambda name, r: value_of(r, name) - value_of(r, COHERENCE_BASED).mean("estimator")
+
+
+def counted(r):
+    return r.counted_db.isel(choice=0, missing_dims="ignore")  # notebooks of version 0.1.0 store it over `choice`
 
 
 def rank_agreement(r):
@@ -55,13 +71,27 @@ def rank_agreement(r):
 
 
 def rules(check, results):
-    ours = results.sel(rule="positive")
-    check.use(ours, {"scoring rule common": results.sel(rule="common"), **by_choice(part(ours, "probe_"))})
+    ours, common = results.sel(rule="positive"), results.sel(rule="common")
+    printed = as_printed(results, rule="positive")
+    check.use(ours, {"scoring rule common": common, **by_choice(part(ours, "probe_"))}, printed)
+
+    def with_controls(quantity):
+        """A trend that the temporal estimators share, or that the other scoring rule lacks, has another cause."""
+        controls = {"LRSV": partial(quantity, names="lrsv"), "CTF": partial(quantity, names="ctf")}
+        return {"quantity": quantity, "controls": controls | {"scoring rule common": lambda _: quantity(common)}}
+
+    def temporal(value_of):
+        difference = minus_coherence_based(value_of)
+        controls = {
+            f"{name.upper()} under the rule common": lambda _, n=name: difference(n, common) for name in TEMPORAL
+        }
+        return on_lrsv(difference, **controls)
+
     check(
         "rooms-rsnr-trend",
         "As in the stationary field, the coherence-based estimators' error grows at a low RSNR (VIII-E).",
         "mean error at RSNR 0 dB minus that at 30 dB, in the room of Fig. 6",
-        lambda r: fig6(r, 0).mean_db - fig6(r, 30).mean_db,
+        **with_controls(rise_in_noise),
         above=0,
     )
     check(
@@ -78,25 +108,26 @@ def rules(check, results):
         "their mean error",
         lambda r: fig7(r).mean_db,
         above=0,
+        controls={"scoring rule common": lambda _: fig7(common).mean_db},
     )
     check(
         "temporal-lower-mean",
         "The temporal estimators have a lower mean error than the coherence-based ones (VIII-E).",
-        "the mean error of each minus the average of the coherence-based ones",
-        lambda r: temporal_minus_coherence(lambda names: fig7(r, names).mean_db),
+        "the mean error of LRSV minus the average of the coherence-based ones",
+        **temporal(lambda r, names: fig7(r, names).mean_db),
         below=0,
     )
     check(
         "temporal-underestimation",
         "The temporal estimators underestimate more than the coherence-based ones (VIII-E).",
-        "the end of the lower whisker of each minus the average of the coherence-based ones",
-        lambda r: temporal_minus_coherence(lambda names: fig7(r, names).mean_db - fig7(r, names).lower_db),
+        "the end of the lower whisker of LRSV minus the average of the coherence-based ones",
+        **temporal(lambda r, names: fig7(r, names).mean_db - fig7(r, names).lower_db),
         below=0,
     )
     check(
         "ctf-robust",
         "CTF is among the most robust estimators at a low RSNR (VIII-E).",
-        "how far its mean error moves from RSNR 30 to 0 dB, minus the third smallest such move of the others",
+        "the change of its mean error from RSNR 30 to 0 dB, minus the third smallest change of the others",
         ctf_against_third_best,
         below=0,
         untestable=OUR_CTF,
@@ -109,8 +140,8 @@ def rules(check, results):
         above=-0.5,
         below=0.5,
         group="em-forms",
-        cause="In weak noise the form that learns Γ scatters more, rescaled or not. The difference lies in the bins "
-        "whose reverberation is far under the noise, and goes when those are left out.",
+        cause="In weak noise, the form that learns Γ scatters slightly more. The difference falls under our threshold "
+        "when Γ is rescaled, or when the bins far under the noise are omitted.",
     )
     check(
         "em-diffuse-closer",
@@ -119,7 +150,7 @@ def rules(check, results):
         lambda r: em_difference(abs(fig6(r, [0, 30]).mean_db)),
         above=0,
         group="em-forms",
-        cause="As printed, the learnt Γ takes up part of the level. In weak noise that lowers the estimate, which "
+        cause="As printed, the learnt Γ absorbs part of the level. In weak noise that lowers the estimate, which "
         "happens to cancel some of the overestimation. With Γ rescaled, the paper's order holds there.",
     )
     check(
@@ -133,7 +164,7 @@ def rules(check, results):
         "error-falls-with-distance",
         "The error decreases towards larger distances (VIII-E).",
         "mean error of the coherence-based estimators with a far minus that with a near talker",
-        lambda r: -near_minus_far(r.mean_db.sel(estimator=COHERENCE_BASED)),
+        **with_controls(fall_with_distance),
         below=0,
     )
     check(
@@ -143,14 +174,14 @@ def rules(check, results):
         lambda r: extent(fig8(r, [-10, 0, 10, 20])),
         below=3,
         cause="All rise, and the five that fit by least squares or maximise a likelihood directly agree within 1 dB. "
-        "CDR lies under them. BF LCMV, which has one beam to average, and ML-EM, which in noise keeps its first guess, "
-        "lie above; the primer shows both effects.",
+        "CDR lies under them. BF LCMV lies above because it uses a single beam, and ML-EM because it stays near its "
+        "initial value in noise. Notebook 12 shows both effects.",
     )
     check(
         "local-drr-temporal",
         "At a high DRR, the temporal estimators overestimate less (VIII-E, IX).",
-        "the mean error of each minus the average of the coherence-based ones, at a local DRR of 20 dB",
-        lambda r: temporal_minus_coherence(lambda names: fig8(r, 20, names)),
+        "the mean error of LRSV minus the average of the coherence-based ones, at a local DRR of 20 dB",
+        **temporal(lambda r, names: fig8(r, 20, names)),
         below=0,
     )
     check(
@@ -159,8 +190,8 @@ def rules(check, results):
         "largest minus smallest mean error at RSNR 30 dB",
         lambda r: extent(fig6(r, 30).mean_db),
         below=1,
-        cause="Seven of the nine do agree within 1 dB. CDR reads lower, and so does ML-EM with estimated coherence, "
-        "whose Γ takes up part of the level.",
+        cause="Seven of the nine do agree within 1 dB. CDR is lower, and so is ML-EM with estimated coherence, "
+        "whose Γ absorbs part of the level.",
     )
     check(
         "ctf-converges",
@@ -181,15 +212,14 @@ def rules(check, results):
         ),
         above=-3,
         below=3,
-        cause="Our measure also sees what is said in the first second: the gap changes its sign with the speaker. It "
-        "lies in the bins whose reverberation is far under the noise, where all read too high, and nearly goes when "
-        "those are left out.",
+        cause="The difference depends on what is said in the first second, and its sign changes with the speaker. It "
+        "nearly vanishes when the bins far under the noise are omitted.",
     )
     check(
         "temporal-less-overestimation",
         "The temporal estimators overestimate less than the coherence-based ones (VIII-E).",
-        "the end of the upper whisker of each minus the average of the coherence-based ones",
-        lambda r: temporal_minus_coherence(lambda names: fig7(r, names).mean_db + fig7(r, names).upper_db),
+        "the end of the upper whisker of LRSV minus the average of the coherence-based ones",
+        **temporal(lambda r, names: fig7(r, names).mean_db + fig7(r, names).upper_db),
         below=0,
     )
     check(
@@ -199,10 +229,11 @@ def rules(check, results):
         rank_agreement,
         above=0.7,
         unit="",
-        cause="In the stationary field all eight lie within 1 dB of each other, so our rule ranks near-ties.",
+        tie=(lambda r: extent(r.stationary_mean_db.sel(estimator=STATIONARY)), 1),
+        cause="In the stationary field, all eight mean errors lie within 1 dB of each other.",
     )
 
-    check.use(results)
+    check.use(results, printed=results)  # no estimator takes part
     check(
         "drr-and-distance",
         "The DRR is high where the talker is near (VIII-D).",
@@ -226,20 +257,18 @@ def rules(check, results):
         untestable="This is the reason for a choice, and depends on speech that we do not have.",
     )
 
-    counted = results[["counted_db"]].rename(untold_room="room")
-    check.use(counted.sel(choice=OURS), by_choice(counted))
-    untold = "their estimate in speech pauses over the PSD of a diffuse noise that they are not told of"
+    check.use(ours, printed=printed)
     check(
         "coherence-counts-diffuse-noise",
-        "The coherence-based estimators cannot tell reverberation from other diffuse sound (VI).",
-        untold,
-        lambda r: r.counted_db.sel(estimator=COHERENCE_BASED),
+        "The coherence-based estimators cannot distinguish reverberation from other diffuse sound (VI).",
+        "their estimate in speech pauses over the PSD of an unmodelled diffuse noise",
+        lambda r: counted(r).sel(estimator=COHERENCE_BASED),
         above=-3,
     )
     check(
         "temporal-ignore-diffuse-noise",
-        "The temporal estimators can tell them apart (VI).",
-        untold,
-        lambda r: r.counted_db.sel(estimator=TEMPORAL),
+        "The temporal estimators can distinguish reverberation from other diffuse sound (VI).",
+        "the estimate of LRSV in speech pauses over the PSD of an unmodelled diffuse noise",
+        **on_lrsv(lambda name, r: counted(r).sel(estimator=name)),
         below=-3,
     )

@@ -1,27 +1,33 @@
 """What Braun et al. say of the bias compensation. The claims about the filter use the paper's a and b."""
 
+from functools import partial
+
 import numpy as np
 import xarray as xr
 
 from revcomp.algorithms.bias import bias_db, fit_bias
-from revcomp.compendium.labelled import by_choice, mean_by, part
-from revcomp.compendium.study import TEMPORAL
+from revcomp.compendium.claims import on_lrsv
+from revcomp.compendium.labelled import as_printed, by_choice, mean_by, part
 
 PAPER = "braun2018"
 SELECTED = ["blocking_ls", "ml_newton", "psd_ls"]
 AXIS = (
-    "The axis. An estimate that is too high lowers its own DDR, so the largest errors land on the left. "
-    "With the oracle in the DDR the curve rises like the paper's, so we infer that the authors used it. "
-    "On the axis that a user can compute, their curve does no better than lowering every estimate by a constant."
+    "The cause is the horizontal axis, which depends on the estimate: an estimate that is too high lowers its own DDR. "
+    "With the oracle in the DDR, the error rises like the paper's curve. But so does the error of a placebo, a fixed "
+    "share of the input power, so this rise is no evidence of a bias that can be corrected."
 )
 DRY_ROOM = (
-    "In the driest room the coherence-based estimators read the highest and LRSV the lowest (notebook 03). The curve "
-    "takes off a like share of the distortion in every room, so a gap remains."
+    "In the driest room, the coherence-based estimators overestimate the most, and LRSV lies far under them "
+    "(notebook 03). The curve removes a similar share of the distortion in every room, so a difference remains there."
 )
 
 
 def error_at(r, ddr):
     return (r.ddr_sum_db / r.ddr_count).sel(ddr_db=ddr).rename(fit_speaker="trial")
+
+
+def rise(r):
+    return error_at(r, 15) - error_at(r, -15)
 
 
 def curve_gap(r):
@@ -40,10 +46,8 @@ def change(r, variable):
     return effect(r, variable) - effect(r, variable, "none")
 
 
-def against_temporal(r, variable):
-    return effect(r, variable) - mean_by(r[variable].sel(estimator=TEMPORAL, compensation="none"), "room").mean(
-        "estimator"
-    )
+def against_temporal(variable, name, r):
+    return effect(r, variable) - mean_by(r[variable].sel(estimator=name, compensation="none", drop=True), "room")
 
 
 def rules(check, results):
@@ -52,13 +56,18 @@ def rules(check, results):
         "scoring rule common": curve.sel(ratio="estimated", rule="common"),
         "the oracle on the axis of Fig. 1": curve.sel(ratio="oracle", rule="positive"),
     }
-    check.use(curve.sel(ratio="estimated", rule="positive"), readings)
+    ours = curve.sel(ratio="estimated", rule="positive")
+    check.use(ours, readings, printed=ours)  # we do not deviate in these three estimators
+    controls = {"with the oracle in the DDR": lambda _: rise(curve.sel(ratio="oracle", rule="positive"))}
+    if placebo := part(results, "placebo_"):
+        controls["the placebo with the oracle in the DDR"] = lambda _: rise(placebo.sel(rule="positive"))
     check(
         "bias-grows-with-estimated-ddr",
         "The error grows with the estimated DDR (VII).",
         "mean error at an estimated DDR of 15 dB minus that at −15 dB",
-        lambda r: error_at(r, 15) - error_at(r, -15),
+        rise,
         above=0,
+        controls=controls,
         group="bias-curve",
         cause=AXIS,
     )
@@ -70,7 +79,7 @@ def rules(check, results):
         above=-2,
         below=2,
         group="bias-curve",
-        cause=AXIS,
+        cause="On the printed axis our measured error falls with the DDR, while the paper's curve rises.",
     )
 
     swapped = {"paper's fit": "our fit", "our fit": "paper's fit"}
@@ -80,7 +89,7 @@ def rules(check, results):
         ),
         "the REVERB form of CD": results.assign(delta_cd_lpc=results.delta_cd),
     }
-    check.use(results, readings | by_choice(part(results, "probe_")))
+    check.use(results, readings | by_choice(part(results, "probe_")), as_printed(results))
     check(
         "compensation-sdi",
         "Bias compensation reduces the speech distortion significantly (VIII-G, IX).",
@@ -95,8 +104,7 @@ def rules(check, results):
         "change of IR",
         lambda r: change(r, "ir_db"),
         above=-1,
-        cause="The loss is just over our limit for “small”, 1 dB. It follows the filter's constants, "
-        "which the paper omits: a higher gain floor lowers it.",
+        cause="The loss depends on the filter's constants, which the paper omits. A higher gain floor lowers it.",
     )
     check(
         "compensation-cd",
@@ -104,7 +112,7 @@ def rules(check, results):
         "change of ΔCD",
         lambda r: change(r, "delta_cd_lpc"),
         above=0,
-        cause="The LPC form of CD, which the paper cites, hardly moves. The REVERB challenge's form does improve.",
+        cause="The LPC form of CD, which the paper cites, hardly changes. The REVERB challenge's form does improve.",
         group="compensation-perceptual",
     )
     check(
@@ -114,8 +122,8 @@ def rules(check, results):
         lambda r: change(r, "delta_pesq"),
         above=0,
         cause="A lower estimate leaves more reverberation, and with our filter that costs more PESQ than the lower "
-        "distortion gains. Most of the loss goes with a filter that distorts more (a prior weight of 0.98); the paper "
-        "gives no constants.",
+        "distortion gains. Most of the loss vanishes with a filter that distorts more (a prior weight of 0.98). The "
+        "paper gives no constants.",
         unit="",
         group="compensation-perceptual",
     )
@@ -130,14 +138,14 @@ def rules(check, results):
         group="compensation-perceptual",
     )
     for variable, margin, unit in [("sdi", 0.02, ""), ("ir_db", 1, "dB")]:
-        measure_name = variable.removesuffix("_db").upper()
+        metric = variable.removesuffix("_db").upper()
         check(
-            f"compensated-like-temporal-{measure_name.lower()}",
-            f"Compensated coherence-based estimators are similar to the temporal ones in {measure_name} (IX).",
-            f"their {measure_name} minus the average of LRSV and CTF",
-            lambda r, variable=variable: against_temporal(r, variable),
+            f"compensated-like-temporal-{metric.lower()}",
+            f"Compensated coherence-based estimators are similar to the temporal ones in {metric} (IX).",
+            f"their {metric} minus that of LRSV",
+            **on_lrsv(partial(against_temporal, variable)),
             above=-margin,
             below=margin,
             unit=unit,
-            cause=DRY_ROOM if variable == "sdi" else "",
+            cause=DRY_ROOM,
         )

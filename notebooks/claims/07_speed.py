@@ -34,6 +34,7 @@ def rank_agreement(r):
 
 
 def rules(check, results):
+    check.use(results, printed=results)  # our deviations change no method from a closed form to another kind
     check = partial(check, unit="", group="cost")
     check(
         "closed-forms-are-cheap",

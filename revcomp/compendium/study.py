@@ -37,6 +37,7 @@ LATER = [name for name in ESTIMATORS if name not in PAPERS_ELEVEN]
 
 QUICK_SPEAKERS = 4  # the other embedded speakers are left for fitting
 QUICK_SECONDS = 3.0
+LISTENING_SECONDS = 2.5
 
 
 class Study:
@@ -178,8 +179,14 @@ class Study:
         rng = self.run.rng(room.name, utterance.speaker)
         return speech_scene(room, utterance.signal, rsnr_db=rsnr_db, rng=rng, noise=noise, config=self.stft)
 
+    def listening_scene(self, rsnr_db: float) -> SpeechScene:
+        """A short scene whose sound may be published: embedded speech, a simulated room and the paper's array."""
+        room = self.run.cached(rooms.simulated_room)(0.6, 2.0)
+        speech = corpus.embedded_speech()[0].signal[: round(LISTENING_SECONDS * self.stft.rate)]
+        return speech_scene(room, speech, rsnr_db=rsnr_db, rng=self.run.rng("listening"), config=self.stft)
+
     def describe(self, conditions: Sequence[Room]) -> xr.Dataset:
-        """What was found in the responses, over `condition`, with the labels `room`, `distance` and `setting`."""
+        """Properties of the responses, over `condition`, with the labels `room`, `distance` and `setting`."""
         delays = [np.ptp(room.arrivals) / room.rate * 1000 for room in conditions]
         variables = {
             "given_t60_s": ("condition", [room.t60 for room in conditions]),

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 import revcomp
 from revcomp.algorithms.bias import estimated_ddr_db
 from revcomp.compendium.batch.cache import Cached, fingerprint
-from revcomp.compendium.labelled import by_choice
+from revcomp.compendium.labelled import as_printed, by_choice
 from revcomp.lab import evaluation
 from revcomp.lab.methods import Method, paper_method
 from revcomp.lab.scenes import stationary_scene
@@ -123,3 +123,10 @@ def test_a_choice_keeps_our_result_for_estimators_that_it_does_not_affect():
     changed, ours = results["other"]
     assert changed.error.values.tolist() == [[5], [2]]
     assert ours.error.values.tolist() == [[1], [2]]
+
+
+def test_the_printed_results_replace_ours_only_where_we_deviate():
+    results = xr.Dataset({"error": ("estimator", [1.0, 2.0, 3.0])}, {"estimator": ["cdr", "psd_ls", "lrsv"]})
+    assert as_printed(results) is None
+    printed = as_printed(results.assign(printed_error=("estimator", [-1.0, np.nan, np.nan])))
+    np.testing.assert_array_equal(printed.error, [-1, 2, np.nan])  # a missing score is not replaced by ours

@@ -8,7 +8,7 @@ import revcomp
 from revcomp.algorithms.field import measured_coherence
 from revcomp.lab import corpus, evaluation, rooms
 from revcomp.lab.experiments import probes
-from revcomp.lab.experiments.readings import CHOICES, FILTER_CHOICES, varied
+from revcomp.lab.experiments.readings import CHOICES, FILTER_CHOICES, printed_methods, varied
 from revcomp.lab.methods import Method, paper_method
 from revcomp.lab.scenes import speech_scene, stationary_scene
 
@@ -115,6 +115,12 @@ def test_each_open_choice_reaches_the_filter(scene):
     rows = varied(lambda *a, **k: [evaluation.filter_scores(*a, perceptual=False, **k)], choices, scene, methods)
     assert {row["choice"] for row in rows} == {choice.name for choice in choices}
     assert len({row["ir_db"] for row in rows}) == len(rows)
+
+
+def test_the_printed_methods_undo_every_deviation_at_once():
+    cdr, lrsv = printed_methods([paper_method(name) for name in ("cdr", "psd_ls", "lrsv", "ctf")])
+    assert cdr == paper_method("cdr").using(average="cdr")
+    assert (lrsv.options["kappa"], lrsv.options["clip_excess"]) == ("inverse_drr", False)
 
 
 def test_looking_ahead_is_noticed(scene):

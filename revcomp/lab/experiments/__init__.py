@@ -1,6 +1,6 @@
 """Parts of single experiments.
 
-readings : other interpretations of Braun et al. (2018), each as a change to ours
+readings : the equations of Braun et al. (2018) as printed, and other interpretations of that paper
 schmid : the room, array and scene of Schmid et al. (2012)
 tuning : the rooms on which constants are tuned, and an estimator's smoothing and scale
 probes : an estimator's speed and causality, found by running it

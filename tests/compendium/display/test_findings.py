@@ -19,6 +19,13 @@ def test_a_conclusion_follows_its_claims():
     assert (temporal(cases=0)["verdict"], temporal(cases=0)["size"]) == ("inconclusive", "")
 
 
+def test_the_second_count_needs_every_claim_as_printed():
+    counts = findings([claim | {"as_printed": "not reproduced"} for claim in CLAIMS])["counts"]
+    assert counts["every equation as printed"]["conclusions"] == {"not reproduced": 7}
+    assert counts["with our deviations"] == findings(CLAIMS)["counts"]["with our deviations"]
+    assert list(findings([CLAIMS[0] | {"as_printed": None}, *CLAIMS[1:]])["counts"]) == ["with our deviations"]
+
+
 def test_a_run_without_the_papers_conditions_asserts_nothing():
     found = findings([claim | {"verdict": "inconclusive", "readings": {}} for claim in CLAIMS])
     assert not found["summary"] and not found["readings"]
