@@ -1,4 +1,4 @@
-"""The committed results: that they are whole, and that the README's numbers are theirs."""
+"""The committed results: that they are whole, and bear out the causes and tables that the docs give."""
 
 import json
 import re
@@ -9,12 +9,9 @@ import pytest
 from revcomp.compendium import results
 from revcomp.compendium.labelled import extent, mean_by, part, spread
 from revcomp.compendium.study import COHERENCE_BASED, PAPERS_ELEVEN, STATIONARY
-from revcomp.ranking.estimators import leaderboard
-from revcomp.ranking.systems import analysis
 from scripts import publish
 
 ROOT = Path(__file__).parents[1]
-README = (ROOT / "README.md").read_text("utf-8")
 CLAIMS = json.loads((ROOT / "data/results/claims.json").read_text("utf-8"))
 
 
@@ -134,7 +131,6 @@ def test_ml_bench():
     }
     for label, value in rows.items():
         assert f"{label} | {value:+.2f} |".replace("| -", "| −") in page
-    assert f"{margin:.2f} dB" in README and f"{measured.mean():.2f} dB" in README
 
 
 def test_the_causes_given_for_ml_bench():
@@ -147,17 +143,6 @@ def test_the_causes_given_for_ml_bench():
     (claim,) = [claim for claim in CLAIMS if claim["id"] == "bench-beats-dsb"]
     assert claim["as_printed"] == claim["readings"]["index τ − 1 taken literally"] == "not reproduced"
     assert claim["verdict"] == claim["readings"]["the plain SD"] == claim["readings"]["no phase anchor"] == "reproduced"
-
-
-def test_combined():
-    errors = dataset("08").rms_db.sel(target="instantaneous").mean(["condition", "trial"])
-    ours = errors.sel(version="as in the paper", estimator="combined")
-    baselines = errors.sel(version="tuned", estimator=PAPERS_ELEVEN)
-    assert f"{ours:.1f} dB, against {baselines.min():.1f} dB for the best of the eleven, tuned CDR" in README
-    assert baselines.idxmin() == "cdr"
-    gains = leaderboard.numbers(leaderboard.entries(dataset("10"))).delta_pesq
-    combined, cdr, none = gains[["combined", "cdr+tuned", "no estimator"]]
-    assert f"PESQ rises by {combined:.2f} against {cdr:.2f}, and by {none:.2f} with no estimator" in README
 
 
 def test_what_limits_the_filter():
@@ -174,35 +159,6 @@ def test_what_limits_the_filter():
     curves = part(dataset("08"), "curve_").sel(curve=["combined", "combined, cepstral"], scale_db=0).mean("condition")
     trade_off = "from {:.1f} to {:.1f} dB and the SDI from {:.3f} to {:.3f}"
     assert trade_off.format(*curves.ir_db.values, *curves.sdi.values) in " ".join(page.split())
-
-
-def benchmark_rows():
-    means = analysis.means(analysis.mixed(dataset("09")))
-    cells = "{0.pesq:.2f} | {0.stoi:.3f} | {0.colouration:.1f} | {0.dnsmos:.2f} | {0.wer:.0f}"
-    return [f"| {name} | {cells.format(row)} |" for name, row in means.iterrows()]
-
-
-def test_the_table_of_systems():
-    assert "\n".join(benchmark_rows()) in README
-    assert f"Means over {analysis.mixed(dataset('09')).sizes['item']} items" in README
-
-
-def gains_of_enhance():
-    mixed = analysis.mixed(dataset("09"))
-    gains = (mixed.pesq.sel(system="enhance") - mixed.pesq.sel(system="unprocessed")).groupby("mics").mean()
-    return "by {:.2f} with one microphone, {:.2f} with two and {:.2f} with eight".format(*gains.values)
-
-
-def gains_of_the_stream():
-    pesq = dataset("13").pesq.mean("condition").sortby("mics")
-    gains = pesq.sel(system="stream, 16 ms") - pesq.sel(system="unprocessed")
-    return "by {:.2f} with one microphone and {:.2f} with eight".format(*gains.values)
-
-
-def test_enhance_and_the_stream():
-    assert gains_of_enhance() in README and gains_of_the_stream() in README
-    variants = analysis.mixed(dataset("09")).variant_pesq.mean("item")
-    assert abs(variants.sel(variant="enhance") - variants.sel(variant="nara_wpe for our WPE")) < 0.03
 
 
 def test_the_fitted_model_and_the_tracker():

@@ -35,7 +35,7 @@ def em_diffuse(
 
         φx ← E{|X|² | y},   φd ← tr{E{d dᴴ | y} Γd⁻¹} / M
 
-    After Schwartz et al. (2016).
+    After Schwartz et al. (2016b).
     """
     phi_d, phi_x = em_start(observed, model, epsilon_x, epsilon_d)
     for _ in range(iterations):
@@ -57,7 +57,7 @@ def em_estimated(
 
         φx ← E{|X|² | y},   Γd ← mean over frames of E{d dᴴ | y} / φd,   φd ← tr{E{d dᴴ | y} Γd⁻¹} / M
 
-    After Schwartz et al. (2016).
+    After Schwartz et al. (2016b).
     """
     phi_d, phi_x = em_start(observed, model, epsilon_x, epsilon_d)
     gamma, heard = model.gamma, observed.y.any(axis=1)  # ours: digital silence says nothing about Γd

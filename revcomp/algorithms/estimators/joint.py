@@ -17,7 +17,7 @@ def psd_ls(observed: Observed, model: Bin) -> tuple[Array, Array]:
         A = [[(aᴴ a)², aᴴ Γd a], [aᴴ Γd a, tr{Γdᴴ Γd}]]
         b = Re [aᴴ (Φy - Φv) a, tr{(Φy - Φv) Γdᴴ}]ᵀ
 
-    After Schwartz et al. (2016).
+    After Schwartz et al. (2016c).
     """
     a, gamma = model.a, model.gamma
     excess = observed.phi_y - model.phi_v
@@ -43,7 +43,7 @@ def ml_newton(
 
         p ← p - H⁻¹(p) δ(p),   for p = [φx, φd]ᵀ, from φx = φd = ε tr{Φy} / M
 
-    δ and H are the gradient and the Hessian of the log-likelihood. After Schwartz et al. (2016).
+    δ and H are the gradient and the Hessian of the log-likelihood. After Schwartz et al. (2016a).
     """
     phi_y = observed.phi_y
     upper = tr(phi_y)[:, None] / [model.trace, tr(outer(model.a))]  # ours: at most the observed power

@@ -1,4 +1,4 @@
-"""Two trained one-microphone enhancers, GTCRN and UL-UNAS (Rong et al.), from their makers' ONNX files."""
+"""GTCRN (Rong et al., 2024) and UL-UNAS (Rong et al., 2026), two one-microphone networks, from their ONNX files."""
 
 from functools import cache
 from pathlib import Path
