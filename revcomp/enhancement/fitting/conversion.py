@@ -4,8 +4,8 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.interpolate import make_interp_spline
 from scipy.ndimage import convolve1d
 
 from ...algorithms.field import decay_per_hop
@@ -41,4 +41,4 @@ def through_window(psd: NDArray, old: Stft, new: Stft) -> NDArray:
 
 def _interpolated(values: NDArray, old: Stft, new: Stft) -> NDArray:
     """Linearly between the bins of (freq, ...), which keeps matrices positive semidefinite."""
-    return make_interp_spline(old.freqs, values, k=1)(new.freqs.clip(max=old.freqs[-1]))
+    return scipy.interpolate.make_interp_spline(old.freqs, values, k=1)(new.freqs.clip(max=old.freqs[-1]))

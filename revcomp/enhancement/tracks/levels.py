@@ -83,6 +83,8 @@ class Level:
         stretches = []
         for (stretch,) in find_objects(label(self._steady)[0]):
             inner = slice(stretch.start + EDGE, stretch.stop - EDGE)
+            if min(level.slow[inner][0] - level.slow[inner][-1] for level in (self, other)) > self.settings.failure_db:
+                continue  # a reverberant tail keeps its timbre too, but it decays
             changing = ~other._steady[inner]
             mine, theirs = (np.ptp(level._timbre[:, inner], axis=1).mean() for level in (self, other))
             syllables = changing.sum() >= min(len(changing) / 2, PHRASE)

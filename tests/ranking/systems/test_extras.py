@@ -58,7 +58,7 @@ def test_whisper_gets_most_of_clean_speech_right_and_other_words_wrong(data_dir)
     assert listeners.word_error_rate(sentence.words.upper() + ".", 1e-4 * sentence.signal, 16000, model) < 50
     assert listeners.word_error_rate("purple elephants", sentence.signal, 16000, model) == 100
     with pytest.raises(measures.Unmeasurable, match="at most 30 s"):
-        listeners.word_error_rate("long", np.tile(sentence.signal, 10), 16000, model)
+        listeners.word_error_rate("long", np.resize(sentence.signal, 31 * 16000), 16000, model)
 
 
 def test_the_installed_extras_pass_their_self_tests(data_dir):
