@@ -52,7 +52,8 @@ def as_spectrum(spectrum: ArrayLike, model: Model, name: str = "spectrum") -> Co
     if not np.vdot(values, values).real < 1e120:
         mic, k, n = np.unravel_index(np.abs(values).argmax(), values.shape)
         raise ValueError(
-            f"{name} must be finite and below 1e50, and holds {values[mic, k, n]} in channel {mic}, bin {k}, frame {n}"
+            f"{name} must be finite and have a norm below 1e60, "
+            f"and holds {values[mic, k, n]} in channel {mic}, bin {k}, frame {n}"
         )
     return read_only(values)
 

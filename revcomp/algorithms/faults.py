@@ -19,6 +19,7 @@ from .notation import diag
 
 PROBED_BINS = 16
 MEMORIES_S = (0.25, 5.0)  # time constants of the recent and the long-term levels
+DROPOUT_S = 0.064  # a channel that is silent for no longer than this stays in, and no average restarts
 
 
 class Stretch(NamedTuple):
@@ -49,7 +50,8 @@ def stretches(spectrum: Complex, model: Model, evidence: Evidence | None = None)
     direct, late = (np.abs(model.steering[bins]) ** 2).sum(axis=0), diag(model.coherence[bins]).sum(axis=0)
     gains = np.maximum(np.minimum(direct / max(direct.max(), TINY), late / max(late.max(), TINY)), DEAD)
     betas = np.array([beta_from_time_constant(seconds, model.stft.hop_s) for seconds in MEMORIES_S])
-    works = working(spectrum, bins, diag(model.noise[bins]), gains, betas, evidence or Evidence.none(model.n_mics))
+    patience, evidence = DROPOUT_S / model.stft.hop_s, evidence or Evidence.none(model.n_mics)
+    works = working(spectrum, bins, diag(model.noise[bins]), gains, betas, patience, evidence)
     starts = [0, *(np.flatnonzero((works[1:] != works[:-1]).any(axis=1)) + 1).tolist()]
     return [
         Stretch(slice(start, stop), tuple(np.flatnonzero(works[start]).tolist()))

@@ -166,9 +166,10 @@ def _summary(recording: "Recording", take: "Take", enhanced: "EnhancedFile", lou
     found, encoding = enhanced.findings, enhanced.encoding
     t60 = "unknown (too few decays)" if math.isnan(found.t60) else "{:.2f} to {:.2f} s".format(*found.t60_range)
     snr = "unknown (no speech found)" if math.isnan(found.snr_db) else f"about {found.snr_db:.0f} dB"
+    used = ", ".join(map(str, sorted(found.channels))) or "none"
     lines = [
         *_input_remarks(recording),
-        f"channels used: {', '.join(map(str, sorted(found.channels))) or 'none'} (of {recording.channels}, from 0)",
+        f"channels used: {used} (of {recording.channels}, counted from 0)",
         *found.remarks,
         f"T60: {t60}; SNR: {snr}",
     ]
@@ -187,13 +188,16 @@ def _summary(recording: "Recording", take: "Take", enhanced: "EnhancedFile", lou
 
 
 def _input_remarks(recording: "Recording") -> Iterator[str]:
-    track = f", from audio track {recording.track} (of {recording.tracks}, from 0)" if recording.tracks > 1 else ""
+    track = (
+        f", from audio track {recording.track} (of {recording.tracks}, counted from 0)" if recording.tracks > 1 else ""
+    )
     yield f"read: {recording.length / recording.rate:.2f} s at {recording.rate} Hz{track}"
     for path, gap_samples in zip(recording.paths, recording.gap_samples, strict=True):
         if gap_samples:
             yield f"unreadable or missing: {gap_samples / recording.rate:.2f} s of {path.name}, replaced by silence"
     if difference := recording.length - min(recording.lengths):
-        yield f"the files differ in length by up to {difference} sample(s); the shorter ones are padded with silence"
+        milliseconds = 1000 * difference / recording.rate
+        yield f"the files differ in length by up to {milliseconds:.2f} ms; the shorter ones are padded with silence"
 
 
 def _level_remarks(enhanced: "EnhancedFile", loudness: float | None) -> Iterator[str]:
@@ -207,11 +211,12 @@ def _level_remarks(enhanced: "EnhancedFile", loudness: float | None) -> Iterator
         return
     if loudness is not None:
         yield "the loudness was not set: the output is silent, or shorter than the 0.4 s that a measurement needs"
+    peak_db = 20 * math.log10(max(enhanced.peak, 1))
     if enhanced.scale != 1:
-        peak = f"the peak of {enhanced.peak:.2f}" if enhanced.peak > 1 else "the encoded peaks"
+        peak = f"the peak of {peak_db:+.1f} dBFS" if enhanced.peak > 1 else "the encoded peaks"
         yield f"{peak} would clip, so the output is scaled by a gain of {20 * math.log10(enhanced.scale):.1f} dB"
     elif enhanced.peak > 1:
-        yield f"the peak of {enhanced.peak:.2f} is above full scale: this file holds it, but a player may clip"
+        yield f"the peak of {peak_db:+.1f} dBFS is above full scale: this file holds it, but a player may clip"
 
 
 @contextmanager

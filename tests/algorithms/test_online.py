@@ -86,6 +86,15 @@ def test_both_backends_agree_while_the_model_changes(name):
     assert_allclose(*results, rtol=1e-3 if name == "ctf" else 1e-5, atol=1e-7)
 
 
+def test_both_backends_of_lrsv_agree_when_the_room_changes():
+    spectrum, model, _ = field(frames=20)
+    onlines = [OnlineMwf("lrsv", model, backend=backend, late_onset_s=0.048) for backend in ("numpy", "numba")]
+    for online in onlines:
+        online.process(spectrum[:, :, :10])
+        online.process(spectrum[:, :, 10:], replace(model, t60=0.8, coherence=2 * model.coherence))
+    assert_allclose(onlines[0].psd, onlines[1].psd, rtol=1e-6)
+
+
 @pytest.mark.parametrize("name", ["blocking_ls", "blocking_ml_root", "ml_newton", "em_diffuse", "psd_ls", "cdr", "evd"])
 def test_the_averages_carry_over_to_a_new_model(name):
     spectrum, model, _ = field()

@@ -178,7 +178,7 @@ def test_the_files_of_a_take_may_differ_slightly_in_length(take, capsys):
     soundfile.write("0.wav", take[:-1, 0], RATE)
     soundfile.write("1.wav", take[:, 1], RATE)
     assert enhance("0.wav", "1.wav", "-o", "dry.wav", "--plot") == 0
-    assert "differ in length by up to 1 sample" in capsys.readouterr().out
+    assert "differ in length by up to 0.06 ms" in capsys.readouterr().out
     take[-1, 0] = 0
     assert_allclose(soundfile.read("dry.wav")[0], revcomp.enhance(take.T[:2], RATE), atol=1e-4)
 
@@ -270,7 +270,7 @@ def test_an_output_that_would_clip_is_scaled_and_the_gain_reported(take, capsys)
     expected = revcomp.enhance(take.T, RATE)
     soundfile.write("loud.wav", 1.5 * take / np.abs(expected).max(), RATE, "FLOAT")
     assert enhance("loud.wav", "-o", "dry.wav", "--subtype", "PCM_16") == 0
-    assert "peak of 1.50 would clip, so the output is scaled by a gain of -3.6 dB" in capsys.readouterr().out
+    assert "peak of +3.5 dBFS would clip, so the output is scaled by a gain of -3.6 dB" in capsys.readouterr().out
     assert_allclose(soundfile.read("dry.wav")[0], 0.99 * expected / np.abs(expected).max(), atol=1e-3)
 
 

@@ -11,6 +11,7 @@ from .jit import kernel
 from .lanes import WIDTH, inlined, lane_sum, load, splat
 
 HYSTERESIS = 2.0  # a channel that is out must pass a threshold by this factor to return
+ONLY_NOISE = 4.0  # a power within this factor of the model's noise may be no more than that
 
 
 class Evidence(NamedTuple):
@@ -20,6 +21,7 @@ class Evidence(NamedTuple):
     power: Real  # (2, mic) recent and long-term power
     gram: Real  # (mic, mic) lower triangle of the recent Re y yᴴ, with all bins weighted alike
     noise: Real  # (mic,) the model's noise under the same weights
+    silent: Real  # (mic,) the number of last frames in which only other channels had sound
     alive: NDArray[np.bool_]  # (mic,) not dead
     works: NDArray[np.bool_]  # (mic,) neither dead nor a copy
 
@@ -27,14 +29,31 @@ class Evidence(NamedTuple):
     def none(cls, mics: int) -> Self:
         """Before the first frame."""
         every = np.ones(mics, bool)
-        return cls(np.zeros(2), np.zeros((2, mics)), np.zeros((mics, mics)), np.zeros(mics), every, every.copy())
+        return cls(
+            np.zeros(2),
+            np.zeros((2, mics)),
+            np.zeros((mics, mics)),
+            np.zeros(mics),
+            np.zeros(mics),
+            every,
+            every.copy(),
+        )
 
 
 @kernel(error_model="numpy")
 def working(
-    spectrum: Complex, bins: NDArray[np.intp], noise: Real, gains: Real, betas: Real, evidence: Evidence
+    spectrum: Complex,
+    bins: NDArray[np.intp],
+    noise: Real,
+    gains: Real,
+    betas: Real,
+    patience: float,
+    evidence: Evidence,
 ) -> NDArray[np.bool_]:
-    """(frame, mic) whether a microphone works, judged in `bins`, whose noise is (bin, mic). Silence decides nothing."""
+    """(frame, mic) whether a microphone works, judged in `bins`, whose noise is (bin, mic).
+
+    A channel may be silent for `patience` frames, as after a lost packet. Silence on all channels decides nothing.
+    """
     mics, _, frames = spectrum.shape
     result = np.empty((frames, mics), np.bool_)
     y, weighted = np.empty((mics, 2 * len(bins))), np.empty((mics, 2 * len(bins)))
@@ -42,7 +61,7 @@ def working(
     for b in range(len(bins)):
         for m in range(mics):
             floor[m] += noise[b, m]
-    weight, power, gram, weighted_noise, alive, works = evidence
+    weight, power, gram, weighted_noise, silent, alive, works = evidence
     for n in range(frames):
         strongest = 0.0
         for m in range(mics):
@@ -54,16 +73,25 @@ def working(
             strongest = max(strongest, now[m])
         if strongest > 0:
             _observe(y, weighted, now, noise, betas, weight, power, gram, weighted_noise)
-            recent = lasting = (0.0, 0.0)
-            if _in_doubt(power, alive):
-                recent = _expected(0, floor, gains, weight, power, sound)
-                lasting = _expected(1, floor, gains, weight, power, sound)
+            loudest = 0.0
             for m in range(mics):
-                least = min(lasting[0], gains[m] * lasting[1])
-                # A burst on other microphones, or a pause, must not change the decision.
-                least = min(least, recent[0], gains[m] * recent[1]) if alive[m] else HYSTERESIS * least
-                heard = power[0, m] >= FAINT * least * weight[0]
-                alive[m] = now[m] == strongest or (heard and now[m] > DEAD * strongest)
+                loudest = max(loudest, power[0, m])
+            for m in range(mics):
+                least = 0.0
+                if not alive[m] or power[0, m] < FAINT * loudest:  # mostly not, and no medians are needed
+                    # If half the channels are far louder than the rest, either half may be broken: the noise tells.
+                    recent, lasting = power[0, m] / weight[0], power[1, m] / weight[1]
+                    suspect = floor[m] == 0 or lasting < ONLY_NOISE * floor[m] or ONLY_NOISE * recent < floor[m]
+                    rank = mics // 2 if suspect else (mics - 1) // 2
+                    # A burst on other microphones, or a pause, must not change the decision.
+                    least = _expected(m, 1, rank, floor, gains, weight, power, sound)
+                    if alive[m]:
+                        least = min(least, _expected(m, 0, rank, floor, gains, weight, power, sound))
+                    else:
+                        least *= HYSTERESIS
+                silent[m] = 0.0 if now[m] > DEAD * strongest else silent[m] + 1
+                heard = power[0, m] >= max(FAINT * least * weight[0], DEAD * strongest)
+                alive[m] = now[m] == strongest or (heard and silent[m] <= patience and (alive[m] or silent[m] == 0))
                 works[m] = alive[m] and not _is_copy(m, gram, weighted_noise, works)
         for m in range(mics):
             result[n, m] = works[m]
@@ -107,34 +135,27 @@ def _observe(
 
 
 @inlined
-def _in_doubt(power: Real, alive: NDArray[np.bool_]) -> bool:
-    """Whether any channel can be faint. Mostly none can, and no medians are needed."""
-    least, most = np.inf, 0.0
-    for m in range(len(alive)):
-        least, most = min(least, power[0, m] if alive[m] else 0.0), max(most, power[0, m])
-    return least < FAINT * most
-
-
-@inlined
-def _expected(span: int, floor: Real, gains: Real, weight: Real, power: Real, sound: Real) -> tuple[float, float]:
-    """The median power above the noise `floor`: as it is, and with the model's gains divided out."""
+def _expected(
+    mic: int, span: int, rank: int, floor: Real, gains: Real, weight: Real, power: Real, sound: Real
+) -> float:
+    """The median power above the noise `floor`, or less if the model's gains imply less at that microphone."""
     for m in range(len(sound)):
         sound[m] = power[span, m] / weight[span] - floor[m]
-    as_heard = _median(sound)
+    as_heard = _ranked(sound, rank)
     for m in range(len(sound)):
         sound[m] /= gains[m]
-    return as_heard, _median(sound)
+    return min(as_heard, gains[mic] * _ranked(sound, rank))
 
 
 @inlined
-def _median(values: Real) -> float:
-    """The median, or the larger of the middle two."""
+def _ranked(values: Real, rank: int) -> float:
+    """The value that sorting would put at that index."""
     found = -np.inf
     for value in values:
         below = 0
         for other in values:
             below += other < value
-        found = max(found, value if below <= len(values) // 2 else found)
+        found = max(found, value if below <= rank else found)
     return found
 
 

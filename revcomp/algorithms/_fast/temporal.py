@@ -44,19 +44,33 @@ def lrsv(model: Model, *, beta: float, late_onset_s: float | None, kappa: str | 
     onset = onset_frames(model.stft, late_onset_s)
     decay, share = decay_model(*room_by_bin(model), model.stft, kappa)
     pole = (1 - share) * decay
-    weights = mic_weights(diag(model.coherence)) * (share * decay**onset * reciprocal(1 - pole))[:, None]
+    weights = mic_weights(diag(model.coherence))
+    scales = weights.sum(axis=1), decay ** (onset - 1)  # what the state holds of this model
+    weights *= (share * decay**onset * reciprocal(1 - pole))[:, None]
     noise, least = diag(model.noise), 0.0 if clip_excess else -np.inf
 
     def step(spectrum: Complex, state: State) -> Real:
         coming = state.past.setdefault("coming", np.zeros((len(pole), onset)))
-        return _decay(spectrum, weights, noise, beta, state.powers(spectrum), least, pole, coming)
+        old, state.past["scales"] = state.past.get("scales", scales), scales
+        if old is not scales:
+            coming *= (scales[0] * reciprocal(old[0]))[:, None]
+        start = coming[:, -1] * (1.0 if old is scales else scales[1] * reciprocal(old[1]))
+        return _decay(spectrum, weights, noise, beta, state.powers(spectrum), least, pole, start, coming)
 
     return step
 
 
 @kernel(error_model="numpy")
 def _decay(
-    spectrum: Complex, weights: Real, noise: Real, beta: float, before: Real, least: float, pole: Real, coming: Real
+    spectrum: Complex,
+    weights: Real,
+    noise: Real,
+    beta: float,
+    before: Real,
+    least: float,
+    pole: Real,
+    start: Real,
+    coming: Real,
 ) -> Real:
     """(freq, frame) φd. `coming` (freq, onset) is that of the next frames, which is known already, and is updated."""
     mics, bins, frames = spectrum.shape
@@ -70,7 +84,7 @@ def _decay(
                 excess[t] += weights[k, m] * maximum(average - noise[k, m], least)
         for n in range(onset):
             line[n] = coming[k, n]
-        tail, room = splat(coming[k, onset - 1]), decay_of(pole[k])
+        tail, room = splat(start[k]), decay_of(pole[k])
         for t in range(blocks):
             tail = smooth(excess[t], tail, room)
             store(line, (t * WIDTH + onset,), tail)

@@ -67,11 +67,13 @@ def blocking_ml_newton(
 
         φd ← φd - D(φd) / H(φd),   from φd = ε tr{Φu} / J
 
-    D and H are the gradient and the Hessian of the log-likelihood. After Schwartz et al. (2015).
+    D and H are the gradient and the Hessian of the log-likelihood. That is what `iterations=10` runs. By default
+    (ours), the steps are taken on D over the Fisher information, which has the same roots, and are safeguarded by
+    bisection. After Schwartz et al. (2015).
     """
     phi_u, gamma, phi_v = blocked(observed, model)
     lambdas, g = whitened(phi_u, gamma, phi_v)
-    start = epsilon * tr(phi_u) / len(gamma) * len(model.a) / model.trace
+    start = epsilon * tr(phi_u) / len(gamma) * len(model.a) / model.trace  # M / tr{Γd} is 1 for Eq. (4)
     upper = np.maximum((g - 1) / lambdas, 0).max(axis=1)  # ours: above this, the likelihood only falls
 
     def derivatives(phi_d: Array) -> tuple[Array, Array]:

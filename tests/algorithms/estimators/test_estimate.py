@@ -95,7 +95,7 @@ def test_so_are_those_that_hiss_or_are_scaled(gain, hiss, offset, told):
     assert_allclose(estimate("ml_newton", spectrum, model), expected)
 
 
-@pytest.mark.parametrize(("hiss", "within"), [(0, 0), (1e-3, 125)])
+@pytest.mark.parametrize(("hiss", "within"), [(0, 4), (1e-3, 125)])
 def test_a_microphone_that_fails_is_left_out_until_it_recovers(hiss, within):
     spectrum, model, _ = field(frames=500)
     spectrum[1, :, 100:400] *= hiss
@@ -103,6 +103,26 @@ def test_a_microphone_that_fails_is_left_out_until_it_recovers(hiss, within):
     assert (before.mics, during.mics, after.mics) == ((0, 1, 2, 3), (0, 2, 3), (0, 1, 2, 3))
     assert 100 <= during.frames.start <= 100 + within and during.frames.stop == 400
     assert estimate("ml_newton", spectrum, model)[9:, 240:400].mean() == pytest.approx(1, rel=0.1)
+
+
+@pytest.mark.parametrize("mics", [2, 4])
+@pytest.mark.parametrize("frames", [slice(100, None), slice(100, 120)], ids=["lasting", "burst"])
+def test_loud_broken_microphones_do_not_displace_the_good_ones(mics, frames):
+    spectrum, model, _ = field(mics=mics, frames=400)
+    spectrum[mics // 2 :, :, frames] += 500 * gaussian(np.random.default_rng(0), mics // 2, 33, 400)[:, :, frames]
+    assert working(spectrum, model) == tuple(range(mics))
+
+
+def test_one_of_two_microphones_that_only_hisses_is_left_out():
+    spectrum, model, _ = field(mics=2)
+    spectrum[0] *= 1e-3
+    assert working(spectrum, model) == (1,)
+
+
+def test_a_lost_packet_restarts_nothing():
+    spectrum, model, _ = field()
+    spectrum[2, :, 20:23] = 0
+    assert working(spectrum, model) == (0, 1, 2, 3)
 
 
 def test_a_knock_on_one_microphone_or_a_pause_changes_no_decision():
