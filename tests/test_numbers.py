@@ -122,8 +122,8 @@ def systems_table():
     for row, heading in overview.bold:
         rows[row][header.index(heading)] = f"**{rows[row][header.index(heading)]}**"
     cells = {name: values for name, *values in rows}
-    labels = {"blind MWF": "Wiener filter, blind \\*", "stream": "`Stream` \\*", "enhance": "`enhance` \\*"}
-    header = [re.sub(r" (\d mics?)", r"<br>\1", heading) for heading in header]
+    labels = {"blind MWF": "Wiener filter\\*", "stream": "`Stream`\\*", "enhance": "`enhance`\\*"}
+    header = [re.sub(r" [↑↓] (\d) ", r"<br>\1&nbsp;", heading) for heading in header]
     return table(header, [[labels.get(name, name), *cells[name]] for name in SYSTEMS], "--:")
 
 
