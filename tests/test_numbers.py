@@ -60,7 +60,7 @@ def schmid_table():
     statements = {
         "bench-beats-dsb": "ML-BENCH is better than the ideal beamformer.",
         "dsb-beats-input": "The beamformer is better than the reverberant signal.",
-        "quoted-gains": "The gains of both have the quoted sizes.",
+        "quoted-gains": "Both improve the signal by the quoted amounts.",
     }
     rows = [[text, CLAIMS[name]["verdict"], CLAIMS[name]["as_printed"]] for name, text in statements.items()]
     return table(["statement", "with our deviations", "as printed"], rows)
@@ -135,7 +135,7 @@ def readme():
         "Python 3.11 to 3.14",
         f"Of their {total} conclusions, {ours['reproduced']} hold in full",
         f"{ours['partly reproduced']} in part, and {ours['too close to call']} is too close to call",
-        f"as printed, {printed['reproduced'] or 'none'} holds in full",
+        f"as printed, {printed['reproduced'] or 'none'} of the conclusions holds in full",
         f"the filter gains only {gain('oracle φd'):.2f}",
         f"Given the true speech PSD, it gains {gain('oracle φx'):.2f}",
         f"adds {gain('cepstral'):.2f}",
