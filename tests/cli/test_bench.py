@@ -58,9 +58,9 @@ def test_from_files_and_functions_to_a_compiled_table(here, capsys):
         )
     own = ["--system", f"{ODD_NAME}=late", "--system", "mean=own.py:mean", "--measure", "own.py:error"]
     assert rank(*own, "--save-audio") == 0
-    assert len(list((here / "out/listening").glob("*/*.wav"))) == 6 * (2 + 4)
+    assert len(list((here / "out/listening").glob("*/*.wav"))) == 8 * (2 + 4)
     said = capsys.readouterr().out
-    assert all(part in said for part in ("from 48000 Hz", "delay of 50.0 ms in 6 of 6", "gain of -12.", "channel 0"))
+    assert all(part in said for part in ("from 48000 Hz", "delay of 50.0 ms in 8 of 8", "gain of -12.", "channel 0"))
     table = pd.read_csv("out/tables/systems.csv", index_col="system")
     assert table.group.to_dict() == {"unprocessed": "one", ODD_NAME: "one", "delay-and-sum": "all", "mean": "all"}
     assert table.stoi[ODD_NAME] == pytest.approx(table.stoi["unprocessed"], abs=1e-3) and table.error.notna().all()
@@ -68,7 +68,7 @@ def test_from_files_and_functions_to_a_compiled_table(here, capsys):
     assert all(part in latex for part in ("\\caption{", "\\label{tab:systems}", "\\bfseries", r"$\triangleright$ mean"))
     assert (here / "out/tables/systems.pdf").exists() == bool(shutil.which("pdflatex"))
     assert ODD_NAME not in (here / "out/index.html").read_text("utf-8")
-    assert results.load("out/data/systems.nc").stoi.shape == (4, 6)
+    assert results.load("out/data/systems.nc").stoi.shape == (4, 8)
     assert set(pd.read_csv("out/tables/differences.csv").system) == {ODD_NAME, "mean"}
     page = BeautifulSoup((here / "out/index.html").read_text("utf-8"), "html.parser")
     assert page.p.text.startswith(f"Compared with unprocessed, {ODD_NAME} ")
@@ -140,7 +140,7 @@ def test_a_set_of_version_1_ranks_and_what_it_lacks_is_said(here, capsys):
     said = " ".join(capsys.readouterr().out.split())
     assert all(f"{name} is left out: a test set of version 1" in said for name in ("si_sdr", "error_db", "edits"))
     scores = results.load("out/data/systems.nc")
-    assert scores.stoi.shape == (3, 6) and scores.stoi.notnull().all() and "si_sdr" not in scores
+    assert scores.stoi.shape == (3, 8) and scores.stoi.notnull().all() and "si_sdr" not in scores
     assert "version 1" in (here / "out/tables/systems.tex").read_text("utf-8")
 
 

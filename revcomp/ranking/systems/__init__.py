@@ -4,7 +4,7 @@ recipe, conditions, material, mixing : the parameters, rooms, speech and scenes 
 testset, checksums : a test set on disk, and whether it was edited
 mismatch : whether outputs were made for another test set
 interfaces, systems : what a system is, and the built-in ones
-baselines, networks, variants : nara_wpe, two trained enhancers, and other designs of `enhance`
+baselines, networks, variants : nara_wpe and delay-and-sum, two trained enhancers, and other designs of `enhance`
 metrics : the built-in metrics, and the user's own
 outputs, benchmark, runner : aligning an output, scoring every system on every item, and doing so from the command
 listening : the outputs at equal loudness, for players and listening tests

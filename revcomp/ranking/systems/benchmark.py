@@ -60,17 +60,17 @@ class Benchmark:
     def transcripts(self) -> pd.Series:
         """The words of each item that Whisper transcribes, else "".
 
-        In a large set it takes every other scene of each speaker, and then scenes with new sentences until there are
-        `FEW_SENTENCES`. Version 1 had no second step, and its scores must stay what they were.
+        In a large set it takes half of the scenes, or more if that adds sentences, up to `FEW_SENTENCES`. In version 1
+        it takes every other scene of each speaker, since those scores must stay what they were.
         """
         manifest = self.testset.manifest
         scenes = manifest[manifest.transcript != ""].drop_duplicates("scene")
         if len(scenes) > FEW_SCENES and not self.all_words:
-            speakers = scenes.groupby("speaker", sort=False)
-            half = scenes[(speakers.cumcount() + speakers.ngroup()) % 2 == 0]
-            new = scenes[~scenes.transcript.isin(half.transcript)].drop_duplicates("transcript")
-            lacking = 0 if self.testset.is_version_1 else max(FEW_SENTENCES - half.transcript.nunique(), 0)
-            scenes = pd.concat([half, new.head(lacking)])
+            if self.testset.is_version_1:
+                speakers = scenes.groupby("speaker", sort=False)
+                scenes = scenes[(speakers.cumcount() + speakers.ngroup()) % 2 == 0]
+            else:
+                scenes = _balanced(scenes, max(len(scenes) // 2, min(scenes.transcript.nunique(), FEW_SENTENCES)))
         return manifest.transcript.where(manifest.scene.isin(scenes.scene), "")
 
     @cached_property
@@ -218,6 +218,16 @@ class Benchmark:
         dataset["reason"] = ("omitted", np.array(list(omitted.values()), str))
         texts = {name: list(map(str, dataset[name].values)) for name in ("system", "item")}
         return dataset.assign_coords(texts).assign(fault=dataset.fault.astype(str).variable)
+
+
+def _balanced(scenes: pd.DataFrame, count: int) -> pd.DataFrame:
+    """So many scenes, spread evenly: first over the sentences, then over the noises, then within each noise."""
+    spread = ("scene", "transcript", "noise", ["noise", "distance"], ["noise", "room"], "speaker")
+    labels = np.array([scenes.groupby(by).ngroup() for by in spread])
+    uses = np.zeros_like(labels)  # (label, scene): how many of the chosen scenes share this label
+    for _ in range(count):
+        uses += labels == labels[:, np.lexsort(uses[::-1])[:1]]
+    return scenes[uses[0] > 0]
 
 
 def _difference_db(speech: Real, other: Real) -> float:

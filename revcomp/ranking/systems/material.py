@@ -1,18 +1,19 @@
-"""The speech and the everyday sounds of a test set. None of it is among the data for training."""
+"""The speech, the everyday sounds and the ambience of a test set. None of it is among the data for training."""
 
 from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
+from scipy.signal import butter, sosfilt
 
 from ...algorithms.arrays import Real
-from ...lab import audio, corpus
+from ...lab import audio, corpus, splits
 from ...lab.corpus import Utterance
 from .conditions import RATE
-from .mixing import clatter
+from .mixing import clatter, rumble
 
 TRANSCRIBED_S = (2.0, 9.25)  # 51 of the 70 utterances; longer ones would add much run time and few sentences
-TEST_FOLD = 5  # of ESC-10; the others are for training
+INFRASOUND_HZ = 50.0  # one recording has 87 % of its power below this, which would make its SNR meaningless
 
 
 def transcribed_sentences() -> list[Utterance]:
@@ -31,11 +32,24 @@ def by_speaker(utterances: Iterable[Utterance]) -> list[list[Utterance]]:
 
 def everyday_sounds() -> list[Real]:
     """(1, sample) twenty sounds of ten classes."""
-    return [audio.read_audio(path, RATE)[0] for path in corpus.fetch("noise", f"*_{TEST_FOLD}-*")]
+    return [audio.read_audio(path, RATE)[0] for path in splits.files("noise", "test")]
+
+
+def ambience() -> list[list[Real]]:
+    """For each of eight places, its recordings (1, sample), without infrasound."""
+    high_pass = butter(4, INFRASOUND_HZ, "highpass", fs=RATE, output="sos")
+    places: dict[str, list[Real]] = {}
+    for path in splits.files("ambience", "test"):
+        places.setdefault(splits.source_of(path), []).append(sosfilt(high_pass, audio.read_audio(path, RATE)[0][:1]))
+    return list(places.values())
 
 
 def synthetic_sounds(seed: int) -> list[Real]:
     return [clatter(np.random.default_rng([seed, number])) for number in range(4)]
+
+
+def synthetic_ambience(seed: int) -> list[list[Real]]:
+    return [[rumble(np.random.default_rng([seed, 4]))]]
 
 
 def own_sounds(path: Path) -> list[Real]:

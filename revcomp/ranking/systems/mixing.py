@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.ndimage import uniform_filter1d
-from scipy.signal import fftconvolve, lfilter
+from scipy.signal import butter, fftconvolve, lfilter, sosfilt
 
 from ...algorithms.arrays import Complex, Real
 from ...algorithms.field import diffuse_coherence, psd_matrix
@@ -68,10 +69,37 @@ def diffuse_noise(room: Room, sounds: Sequence[Real], length: int, rng: np.rando
         return _excerpt(chosen[0], length, rng)
     together = np.sum([_excerpt(sound[:1], length + taps - 1, rng)[0] for sound in chosen], axis=0)
     decay = rng.standard_normal(taps) * 10 ** (-3 * np.arange(taps) / taps)
-    envelope = np.abs(stft(fftconvolve(together, decay, "valid"), _STFT))
-    noise = istft(envelope * stft(rng.standard_normal((mics, length)), _STFT), _STFT, length=length)
-    gains = room.late(MIXING_TIME_S).std(axis=1, keepdims=True)
-    return gains * impose_coherence(noise, _coherence(room))
+    noise = _shaped_like(fftconvolve(together, decay, "valid"), mics, rng)
+    return _diffuse_gains(room) * impose_coherence(noise, _coherence(room))
+
+
+def ambient_noise(room: Room, recordings: Sequence[Real], length: int, rng: np.random.Generator) -> Real:
+    """(mic, sample) a diffuse field in which microphone 0 receives an excerpt of one of the recordings, unchanged.
+
+    With γ the first column of the coherence matrix Γ, the microphones receive γ times the excerpt, plus a noise with
+    the excerpt's spectrogram and the PSD matrix Γ − γγᴴ, which is zero at microphone 0. So all of them receive each
+    event at the same time. A recording (channel, sample) that was made with the array itself is taken as it is.
+    """
+    mics, excerpt = len(room.response), _unbroken_excerpt(recordings[rng.integers(len(recordings))], length, rng)
+    if len(excerpt) == mics:
+        return excerpt
+    coherence = _coherence(room)
+    first = coherence[:, :, :1]
+    shared = istft(first.transpose(1, 0, 2) * stft(excerpt[:1], _STFT), _STFT, length=length)
+    rest = _shaped_like(excerpt[0], mics, rng)
+    rest = impose_coherence(rest * excerpt[0].std() / rest.std(), coherence - first * first.conj().swapaxes(1, 2))
+    return _diffuse_gains(room) * (shared + rest)
+
+
+def _shaped_like(sound: Real, mics: int, rng: np.random.Generator) -> Real:
+    """(mic, sample) independent noises, each with the spectrogram of a sound (sample,)."""
+    white = stft(rng.standard_normal((mics, len(sound))), _STFT)
+    return istft(np.abs(stft(sound, _STFT)) * white, _STFT, length=len(sound))
+
+
+def _diffuse_gains(room: Room) -> Real:
+    """(mic, 1) the level at which each microphone receives a diffuse field."""
+    return room.late(MIXING_TIME_S).std(axis=1, keepdims=True)
 
 
 def _coherence(room: Room) -> Complex | Real:
@@ -113,8 +141,31 @@ def clatter(rng: np.random.Generator, seconds: int = 5) -> Real:
     return sound
 
 
+def rumble(rng: np.random.Generator, seconds: int = 5) -> Real:
+    """(1, sample) an engine's hum in noise that swells and fades: what stands in for ambience without a download."""
+    time = np.arange(seconds * RATE) / RATE
+    noise = sosfilt(butter(1, (100, 2000), "bandpass", fs=RATE, output="sos"), pink_noise((1, len(time)), RATE, rng))
+    hum = sum(np.sin(2 * np.pi * (55 * harmonic * time + rng.random())) / harmonic for harmonic in range(1, 7))
+    return noise / noise.std() * (1 + 0.4 * np.sin(2 * np.pi * 2 * time / seconds)) + 0.5 * hum
+
+
 def _excerpt(sound: Real, length: int, rng: np.random.Generator) -> Real:
     """`length` samples of a looped sound (channel, sample) at unit power, from a random moment at which it is heard."""
-    start = rng.choice(np.flatnonzero(np.abs(sound[0]) >= sound[0].std()))
-    excerpt = sound.take(start + np.arange(length) - length // 2, axis=1, mode="wrap")
+    return _looped(sound, rng.choice(_heard(sound)) - length // 2, length)
+
+
+def _unbroken_excerpt(sound: Real, length: int, rng: np.random.Generator) -> Real:
+    """As `_excerpt`, but without the sound's quiet start and end, and looped only if it is too short."""
+    heard = _heard(sound)
+    sound = sound[:, heard[0] : heard[-1] + 1]
+    start = np.clip(rng.choice(heard) - heard[0] - length // 2, 0, max(sound.shape[1] - length, 0))
+    return _looped(sound, start, length)
+
+
+def _heard(sound: Real) -> NDArray[np.intp]:
+    return np.flatnonzero(np.abs(sound[0]) >= sound[0].std())
+
+
+def _looped(sound: Real, start: int, length: int) -> Real:
+    excerpt = sound.take(start + np.arange(length), axis=1, mode="wrap")
     return excerpt / np.sqrt(np.mean(excerpt[0] ** 2))

@@ -19,10 +19,12 @@ from . import conditions, material, mixing
 from .conditions import RATE
 
 VERSION = 2  # raise it with any change to the files that a recipe gives
-NOISES = ("steady", "diffuse", "point")
+NOISES = ("steady", "diffuse", "point", "ambience")
+AMBIENCE_SNR_DB = 0.0
 PAPER_PASSES = 2  # over the measured rooms and the noises, so that there are scenes for over 50 sentences
 DIRECT_PEAK = 0.99  # the direct sound can have higher peaks than the mixture, and must not clip
 QUICK_SECONDS = 3.0
+QUICK_AMBIENCE_STEP = 6  # the quick profile has ambience at every sixth position
 LONGEST_SECONDS = 25.0  # Whisper takes 30 s at a time
 
 
@@ -81,17 +83,11 @@ class Recipe(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
         if self.profile == "paper" and not self.speech and self.language != ENGLISH:
             raise ValueError("parameter language: the speech of the paper set is English; give your own with speech")
         all_conditions, speakers, sounds = self._conditions(), self._speakers(), self._sounds()
+        places = cycle(self._places(sounds))
         responses = [room for condition in all_conditions for room in condition]
         public_rooms = self.profile == "paper" and not (self.responses or self.array)
         passes = self.trials * (PAPER_PASSES if public_rooms else 1)
-        cases = list(product(range(passes), range(len(all_conditions)), range(len(NOISES))))
-        if self.profile == "quick" and len(all_conditions) >= len(NOISES):  # the noises take turns as well
-            cases = [
-                (trial, condition, noise)
-                for trial, condition, noise in cases
-                if (trial + condition) % len(NOISES) == noise
-            ]
-        for number, (trial, condition, kind) in enumerate(cases):
+        for number, (trial, condition, kind) in enumerate(self._cases(passes, len(all_conditions))):
             room = all_conditions[condition][(trial + condition + kind) % len(all_conditions[condition])]
             sentence = next(speakers[(number + trial) % len(speakers)])
             length, rng = (
@@ -103,6 +99,8 @@ class Recipe(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
                 sound, snr_db = mixing.steady_noise(room, length, rng), self.rsnr_db
             elif noise == "diffuse":
                 sound, snr_db = mixing.diffuse_noise(room, _as_heard(sounds, room), length, rng), self.everyday_snr_db
+            elif noise == "ambience":
+                sound, snr_db = mixing.ambient_noise(room, _as_heard(next(places), room), length, rng), AMBIENCE_SNR_DB
             elif source:
                 sound, snr_db = mixing.point_noise(source, sounds, length, rng), self.everyday_snr_db
             else:  # a lone response offers no second position for the noise
@@ -114,6 +112,16 @@ class Recipe(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
             signal = np.concatenate([audio.read_audio(path, RATE)[0] for path in corpus.fetch("recordings")])
             labels = {"room": "meeting room", "noise": "real", "speaker": "MC-WSJ-AV"}
             yield Scene(mixing.PEAK * signal / np.abs(signal).max(), None, None, labels)
+
+    def _cases(self, passes: int, n_conditions: int) -> list[tuple[int, int, int]]:
+        """The pass, the condition and the noise of each scene. Those in ambience follow all others."""
+        positions, ambience = list(product(range(passes), range(n_conditions))), NOISES.index("ambience")
+        cases = [(*position, kind) for position in positions for kind in range(ambience)]
+        in_ambience = [(*position, ambience) for position in positions]
+        if self.profile == "quick" and n_conditions >= ambience:  # the noises take turns as well
+            cases = [(trial, condition, (trial + condition) % ambience) for trial, condition in positions]
+            in_ambience = in_ambience[2::QUICK_AMBIENCE_STEP]
+        return cases + in_ambience
 
     def _conditions(self) -> list[conditions.Condition]:
         if self.azimuth_deg is not None and (self.responses or (self.profile == "paper" and not self.array)):
@@ -139,6 +147,12 @@ class Recipe(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
         if self.noise:
             return material.own_sounds(self.noise)
         return material.everyday_sounds() if self.profile == "paper" else material.synthetic_sounds(self.seed)
+
+    def _places(self, sounds: list[Real]) -> list[list[Real]]:
+        """The recordings of ambience, by place. Each of a user's sounds counts as a place."""
+        if self.noise:
+            return [[sound] for sound in sounds]
+        return material.ambience() if self.profile == "paper" else material.synthetic_ambience(self.seed)
 
 
 def _scene(room: Room, speech: Real, noise: Real, snr_db: float, labels: dict[str, Any]) -> Scene:

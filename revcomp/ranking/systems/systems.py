@@ -4,24 +4,19 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from scipy import fft
 from scipy.signal import butter, sosfilt
 
 from ...algorithms.arrays import Real
-from ...algorithms.transform import Stft, stft
-from ...enhancement import Settings, enhance
+from ...enhancement import enhance
 from ...enhancement.live import stream
-from ...lab.experiments.schmid import delay_and_sum
 from ...lab.extras import Extra
 from ...lab.own_code import load_function
 from . import networks
-from .baselines import nara_wpe_channels
+from .baselines import beamform_and_denoise, blind_delay_and_sum, nara_wpe_channels, unprocessed
 from .interfaces import Cascade, System
 
 BASELINE = "unprocessed"
 HIGH_PASS_HZ = 300.0
-LONGEST_DELAY_S = 0.005  # between two microphones: 1.7 m
 ONNX = Extra("onnx", ("onnxruntime",), networks.fetch_networks, networks.try_networks)
 
 
@@ -60,32 +55,6 @@ def own_system(spec: str) -> System:
         raise ValueError(f"{source}: {'not a folder' if folder.exists() else 'no such folder'}, for system {name}")
     function, options = load_function(source, "signal", "rate")
     return System(name, partial(function, **options), own=True)
-
-
-def unprocessed(signal: Real, rate: int) -> Real:
-    return signal[0]
-
-
-def blind_delay_and_sum(signal: Real, rate: int) -> Real:
-    """Steered by the peaks of GCC-PHAT against microphone 0, to a sixteenth of a sample."""
-    config, upsampling = Stft.from_seconds(rate), 16
-    spectrum = stft(signal, config)
-    cross = spectrum * spectrum[0].conj()
-    phases = np.mean(cross / np.maximum(np.abs(cross), np.finfo(float).tiny), axis=-1)  # (mic, freq)
-    reach = round(LONGEST_DELAY_S * rate * upsampling)
-    lags = np.arange(-reach, reach + 1)
-    correlation = fft.irfft(phases, config.fft_size * upsampling)[:, lags]
-    return delay_and_sum(signal, lags[correlation.argmax(axis=1)] / upsampling)
-
-
-def beamform_and_denoise(signal: Real, rate: int) -> Real:
-    """Delay-and-sum, then UL-UNAS: the cascade's stages after `nara_wpe`.
-
-    As in `enhance`, a share of the beam is mixed back in, since a network also removes weak sounds of speech.
-    """
-    beam = blind_delay_and_sum(signal, rate) if len(signal) > 1 else signal[0]
-    denoised = networks.ul_unas(beam[None], rate)
-    return denoised + Settings().beam_share / len(signal) * (beam - denoised)
 
 
 def blind_mwf(signal: Real, rate: int, **options: Any) -> Real:

@@ -1,4 +1,4 @@
-"""A test set of three short scenes in made-up rooms."""
+"""A test set of four short scenes in made-up rooms."""
 
 import json
 import shutil

@@ -18,7 +18,7 @@ from revcomp.lab.experiments.schmid import delay_and_sum
 from revcomp.lab.extras import Extra
 from revcomp.lab.measures import METRICS, Metric
 from revcomp.ranking.comparison import compare
-from revcomp.ranking.systems import analysis, systems
+from revcomp.ranking.systems import analysis, baselines, systems
 from revcomp.ranking.systems.benchmark import Benchmark
 from revcomp.ranking.systems.interfaces import System
 from revcomp.ranking.systems.metrics import BUILT_IN
@@ -58,7 +58,7 @@ def test_what_cannot_be_scored(output, cause):
 
 def test_blind_delay_and_sum_finds_fractional_delays():
     signal = np.array([delay_and_sum(np.array([0 * SPEECH, SPEECH]), np.array([0, -lag])) for lag in (0, 3.25, -7.5)])
-    assert np.std(systems.blind_delay_and_sum(signal, 16000) - signal[0]) < 0.02 * signal[0].std()
+    assert np.std(baselines.blind_delay_and_sum(signal, 16000) - signal[0]) < 0.02 * signal[0].std()
 
 
 def test_every_baseline_runs_and_colouration_detects_the_control(testset, tmp_path):
@@ -102,7 +102,7 @@ def test_only_the_samples_make_a_one_microphone_system(testset):
 
 def test_a_cascade_reuses_its_first_stage_and_counts_its_time(testset, tmp_path):
     wpe, cascade = (next(one for one in systems.built_in() if one.name == name) for name in ("nara_wpe", "cascade"))
-    summed = System("summed", replace(cascade.source, second=systems.blind_delay_and_sum))
+    summed = System("summed", replace(cascade.source, second=baselines.blind_delay_and_sum))
     benchmark = Benchmark(testset, [wpe, summed], [], partial(Cached, folder=tmp_path))
     (_, _, wpe_rtf), (output, _, rtf) = (benchmark.output(system, "001_2mic") for system in (wpe, summed))
     assert len(list(tmp_path.rglob("*.pkl"))) == 3 and rtf > wpe_rtf / 2 > 0
@@ -123,7 +123,7 @@ def test_a_second_benchmark_is_read_from_the_cache(testset, tmp_path):
 
     benchmark = Benchmark(testset, systems.built_in()[:1], [METRICS["cd"]], partial(Cached, folder=tmp_path))
     first, stored = run(benchmark), stamps()
-    assert len(stored) == 2 * 3  # an output and a score for each scene, whatever its microphones
+    assert len(stored) == 2 * 4  # an output and a score for each scene, whatever its microphones
     assert run(benchmark).identical(first) and stamps() == stored
 
 
@@ -137,15 +137,19 @@ def test_an_edit_to_enhance_does_not_reach_the_keys_of_the_slow_parts(module):
     assert reached and not [path for path in reached if "enhancement" in path.parts]
 
 
-def test_whisper_hears_half_of_each_speaker_and_errors_count_by_the_word(testset):
-    scenes = pd.DataFrame({"scene": range(24), "speaker": list("ab") * 12, "transcript": "some words"})
+def test_whisper_gets_a_fair_share_of_the_scenes_and_errors_count_by_the_word(testset):
+    def chosen(count, sentences, version):
+        number = np.arange(count)
+        labels = {"speaker": number % 2, "noise": number * 4 // count, "room": "a", "distance": "far"}
+        scenes = pd.DataFrame({"scene": number, "transcript": (number % sentences).astype(str), **labels})
+        return scenes[Benchmark(replace(testset, manifest=scenes, version=version), [], [], Cached).transcripts != ""]
+
+    for version in (1, 2):
+        assert chosen(24, 1, version).speaker.value_counts().to_list() == [6, 6]
+    assert len(chosen(80, 80, 1)) == 40 and chosen(80, 50, 2).transcript.nunique() == 50
+    assert chosen(80, 80, 2).noise.value_counts().to_list() == [13, 13, 12, 12]
+    scenes = pd.DataFrame({"scene": range(24), "transcript": "some words"})
     benchmark = Benchmark(replace(testset, manifest=scenes), [], [], Cached)
-    assert scenes.speaker[benchmark.transcripts != ""].value_counts().to_list() == [6, 6]
-    many = pd.DataFrame({"scene": range(80), "speaker": list("ab") * 40, "transcript": list(map(str, range(80)))})
-    for version, count in ((1, 40), (2, 50)):
-        assert (
-            replace(benchmark, testset=replace(testset, manifest=many, version=version)).transcripts != ""
-        ).sum() == count
     assert replace(benchmark, all_words=True).transcripts.all()
     labels = {"words": ("item", [1, 9, 0]), "room": ("item", list("aaa")), "speaker": ("item", list("abc"))}
     wer = xr.DataArray([[100, 0, np.nan]], {"system": ["x"], **labels}, ("system", "item"))

@@ -37,7 +37,7 @@ def benchmark(tmp_path_factory):
 def test_the_saved_outputs_are_aligned_equally_loud_and_unclipped(benchmark, tmp_path):
     folder = listening.save_all(benchmark, list(SYSTEMS), tmp_path)
     index = pd.read_csv(folder / "files.csv")
-    assert len(index) == 6 * 6 and index.file.str.lower().is_unique
+    assert len(index) == 8 * 6 and index.file.str.lower().is_unique
     files = index.query("item == '002_2mic'").set_index("system").file
     sounds = {name: soundfile.read(folder / file)[0] for name, file in files.items()}
     assert list(sounds) == ["input", "reference", "late", "../Late", "click", "random"]

@@ -5,13 +5,14 @@ import numpy as np
 import pytest
 import soundfile
 from numpy.testing import assert_allclose
+from scipy.signal import correlate
 
 from revcomp.algorithms.field import measured_coherence
 from revcomp.algorithms.transform import BRAUN_STFT, stft
 from revcomp.compendium.batch.cache import Cached
-from revcomp.lab import corpus, measures, rooms
+from revcomp.lab import corpus, measures, rooms, splits
 from revcomp.lab.measures.alignment import find_delay
-from revcomp.ranking.systems import mixing
+from revcomp.ranking.systems import material, mixing
 from revcomp.ranking.systems.benchmark import Benchmark
 from revcomp.ranking.systems.recipe import Recipe
 from revcomp.ranking.systems.testset import export, read_testset
@@ -31,7 +32,8 @@ def test_a_set_repeats_and_its_items_share_their_scene(tmp_path):
     assert contents(export(tmp_path / "a", recipe).folder) == contents(tmp_path / "b")
     other = export(tmp_path / "c", recipe.model_copy(update={"seed": 1}))
     assert not np.array_equal(other.signal("001_1mic"), first.signal("001_1mic"))
-    assert list(first.manifest.mics[:3]) == [1, 2, 3] and set(first.manifest.noise) == {"steady", "diffuse", "point"}
+    assert list(first.manifest.mics[:3]) == [1, 2, 3]
+    assert list(first.manifest.noise[::3]) == ["steady", "diffuse", "point", "ambience"]
     assert np.array_equal(first.signal("002_3mic")[:2], first.signal("002_2mic"))
     assert find_delay(first.reference("003_1mic"), first.signal("003_1mic")[0], 16000) == 0
     with pytest.raises(ValueError, match="is not this test set"):
@@ -71,7 +73,7 @@ def test_an_edited_set_is_refused_and_a_copied_one_is_not(tmp_path):
             EDITS[name](folder / name)
             with pytest.raises(ValueError, match=f"{name.split('/')[-1]}: (was edited|is missing)"):
                 read_testset(folder)
-    assert len(export(tmp_path / "2-0", recipe).manifest) == 6
+    assert len(export(tmp_path / "2-0", recipe).manifest) == 8
 
 
 def test_the_direct_sound_is_that_in_the_mixture(tmp_path):
@@ -120,21 +122,50 @@ def test_diffuse_noise_has_full_rank_without_a_geometry():
     assert np.median(values[96:, 0]) > 0.1 and np.median(values[3:8, -1]) > 6
 
 
+@pytest.mark.parametrize("geometry", [True, False])
+def test_ambience_is_the_recording_at_microphone_0_and_diffuse_at_the_array(geometry):
+    room = rooms.simulated_room(0.3, 1.0).select([0, 1, 4])
+    room = room if geometry else replace(room, positions=None)
+    faded_in = HISS * np.where(np.arange(HISS.shape[1]) < 8000, 1e-3, 1)
+    noise = mixing.ambient_noise(room, [faded_in], 64000, np.random.default_rng(0))
+    start = correlate(HISS[0], noise[0], "valid").argmax()
+    excerpt = HISS[0, start : start + 64000]
+    assert start >= 8000
+    assert_allclose(noise[0] / noise[0].std(), excerpt / excerpt.std(), atol=1e-5)
+    levels = noise.std(axis=1) / room.late(mixing.MIXING_TIME_S).std(axis=1)
+    assert_allclose(levels, levels[0], rtol=0.03)
+    coherence = measured_coherence(stft(noise / noise.std(axis=1, keepdims=True), BRAUN_STFT))
+    assert np.mean(np.abs(coherence - mixing._coherence(room))[3:]) < 0.06
+
+
+def test_a_users_noise_is_the_ambience_too_however_short(tmp_path):
+    tone = np.sin(2 * np.pi * 6000 * np.arange(4000) / 16000)
+    soundfile.write(tmp_path / "tone.wav", 0.5 * tone, 16000)
+    *_, scene = small_recipe(tmp_path).model_copy(update={"noise": tmp_path / "tone.wav"}).scenes()
+    power = np.abs(np.fft.rfft(scene.signal[0])) ** 2
+    near_the_tone = np.abs(np.fft.rfftfreq(scene.signal.shape[1], 1 / 16000) - 6000) < 50
+    assert scene.labels["noise"] == "ambience"
+    assert power[near_the_tone].sum() / power.sum() == pytest.approx(0.5, abs=0.01)
+
+
 def test_the_paper_set_is_crossed_and_uses_nothing_meant_for_training(data_dir, tmp_path, monkeypatch):
     fetched, fetch = [], corpus.fetch
     monkeypatch.setattr(corpus, "fetch", lambda *names: fetched.extend(found := fetch(*names)) or found)
     testset = export(tmp_path / "set", Recipe(profile="paper"))
     mixed = testset.manifest.query("reference")
-    assert (mixed.room.nunique(), mixed.speaker.nunique(), len(mixed), len(testset.manifest)) == (5, 7, 186, 189)
-    assert mixed.groupby(["mics", "noise"]).size().to_list() == [22] * 6 + [18] * 3 and mixed.transcript.all()
+    assert (mixed.room.nunique(), mixed.speaker.nunique(), len(mixed), len(testset.manifest)) == (5, 7, 248, 251)
+    assert mixed.groupby(["mics", "noise"]).size().to_list() == [22] * 8 + [18] * 4 and mixed.transcript.all()
     transcribed = Benchmark(testset, [], [], Cached).transcripts
     assert (mixed.transcript.nunique(), transcribed[transcribed != ""].nunique()) == (51, 50)
+    assert set(mixed[(transcribed != "")[mixed.index] & (mixed.mics == 1)].noise.value_counts()) == {12, 13}
+    places = {splits.source_of(path) for path in fetched if path.parent.name == "ambience"}
+    assert places == set(splits.HELD_OUT["ambience"]["test"]) and len(material.ambience()) == 8
     assert not any(path.parent.name == "training" for path in fetched)
     assert {path.name.split("-")[0][-1] for path in fetched if path.parent.name == "noise"} == {"5"}
-    levels = [testset.signal(item)[0].std() for item in ("001_1mic", "020_1mic", "030_1mic")]
+    levels = [testset.signal(item)[0].std() for item in ("001_1mic", "020_1mic", "030_1mic", "070_1mic")]
     assert_allclose(
         levels,
-        [0.0700031, 0.0301245, 0.0352151],
+        [0.0700031, 0.0301245, 0.0352151, 0.0535865],
         rtol=1e-4,
         err_msg="the samples have changed, so raise recipe.VERSION",
     )
