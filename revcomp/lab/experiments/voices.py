@@ -82,8 +82,12 @@ def clips(part: splits.Part) -> list[Clip]:
 
 
 def synthetic_vowel(seconds: float, pitch_hz: float = 140.0) -> Clip:
-    """A held /a/ with a slight vibrato, which needs no download: a sawtooth through three formants."""
-    pitch = pitch_hz * (1 + 0.005 * np.sin(2 * np.pi * 5 * np.arange(round(seconds * RATE)) / RATE))
+    """A held /a/ that needs no download: a sawtooth through three formants.
+
+    Its pitch wanders by 1 %, as a real one does. WPE would predict and remove an exactly periodic sound.
+    """
+    wander = sosfilt(butter(2, 10, fs=RATE, output="sos"), np.random.default_rng(0).normal(size=round(seconds * RATE)))
+    pitch = pitch_hz * (1 + 0.01 * wander / wander.std())
     harmonics = np.arange(1, RATE / 2 // pitch.max())
     signal = np.sin(2 * np.pi * np.cumsum(pitch)[:, None] / RATE * harmonics) @ (1 / harmonics)
     for formant_hz in (730, 1090, 2440):
