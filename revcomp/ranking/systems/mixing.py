@@ -80,7 +80,8 @@ def ambient_noise(room: Room, recordings: Sequence[Real], length: int, rng: np.r
     the excerpt's spectrogram and the PSD matrix Γ − γγᴴ, which is zero at microphone 0. So all of them receive each
     event at the same time. A recording (channel, sample) that was made with the array itself is taken as it is.
     """
-    mics, excerpt = len(room.response), _unbroken_excerpt(recordings[rng.integers(len(recordings))], length, rng)
+    mics = len(room.response)
+    excerpt = _unbroken_excerpt(recordings[int(rng.integers(len(recordings)))], length, rng)
     if len(excerpt) == mics:
         return excerpt
     coherence = _coherence(room)
