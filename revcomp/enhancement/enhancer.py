@@ -15,6 +15,7 @@ from ..algorithms.arrays import Real, as_signal
 from ..algorithms.field import as_positions
 from .findings import Findings
 from .gains import Gains, Route
+from .limiter import Limiter
 from .live.stream import check_recording
 from .methods import Filtered, auto, choose_method
 from .offline.chain import find_field, suppress
@@ -22,7 +23,9 @@ from .offline.observation import Observation
 from .offline.settings import DEFAULTS, Settings
 from .offline.spectra import transform_for
 from .offset import remove_offset
-from .output import FilteredBlock, limit_suppression
+from .output import FilteredBlock
+from .removals import GENTLE_DB, Removals, profile
+from .suppression import MAX_SUPPRESSION_DB, check_suppression, limit_suppression
 from .tracks.channels import NO_SPEECH, Layout, Track, find_tracks
 from .tracks.mixer import gates
 from .tracks.sources import Sources
@@ -30,7 +33,6 @@ from .tracks.sources import Sources
 MIN_DURATION_S = 0.25
 MAX_MICS = 32
 RATES_HZ = (8000, 192000)
-MAX_SUPPRESSION_DB = 40.0
 _NUMBER = (int, float, np.integer, np.floating)
 
 
@@ -72,12 +74,13 @@ def enhance(
     -------
     speech : (sample,), or (mic, sample) with `keep_channels`
         It has the timing of the first usable microphone and about its level. Separate tracks are cleaned one by one
-        and mixed.
+        and mixed. A limiter keeps it within the range of the input, unless a safety track has restored clipped peaks.
 
     Warns
     -----
     UserWarning
-        For each channel that is left out or inverted, and if the channels hold separate tracks.
+        For each channel that is left out or inverted, if the channels hold separate tracks, and with the times at
+        which seconds of loud sound, such as music, were removed.
 
     See Also
     --------
@@ -116,6 +119,9 @@ def enhance(
         settings=settings,
     )
     speech = np.concatenate(list(enhancer.run(lambda start, stop: channels[:, start:stop], io.BytesIO())), axis=-1)
+    limiter = Limiter(fs)
+    limiter.allow(np.array([[channels.min(), channels.max(), enhancer.restored_peak]]))
+    limiter.apply(np.atleast_2d(speech))
     for remark in enhancer.findings.remarks:
         warnings.warn(remark, stacklevel=2)
     return speech
@@ -158,8 +164,7 @@ def positions_of(n_mics: int, positions: ArrayLike) -> Real:
 def check_settings(method: str, max_suppression_db: float) -> None:
     """Refuse settings that are wrong for any recording."""
     choose_method(method, 0)
-    if not (isinstance(max_suppression_db, _NUMBER) and max_suppression_db >= 0):
-        raise ValueError(f"the suppression limit must be 0 dB or more, got {max_suppression_db!r}")
+    check_suppression(max_suppression_db)
 
 
 class Enhancer:
@@ -167,6 +172,10 @@ class Enhancer:
 
     It first filters every block, then decides the levels from all of them, and only then mixes the output.
     The findings call the channels by their `labels`, which by default count from 0.
+
+    Attributes
+    ----------
+    restored_peak : the peak of the safety tracks, at the level of the clipped channels that they replace; or else 0
     """
 
     def __init__(
@@ -187,7 +196,8 @@ class Enhancer:
         if method == "classic":
             settings = replace(settings, learnt=False)
         self.length, self.rate, self.method, self.settings = length, round(rate), method, settings
-        self.findings = Findings(settings)
+        self.findings = Findings(settings, method)
+        self.restored_peak = 0.0
         self._overlap = round(self.settings.overlap_s * rate)
         self._method, self._min_mics = choose_method(method, self._overlap)
         if n_mics < self._min_mics:
@@ -202,6 +212,8 @@ class Enhancer:
         self._last: tuple[int, Track] | None = None  # what was filtered last
         self._hop = transform_for(self.rate).hop
         self._sources, self._gains = Sources(settings), Gains(self._hop, settings)
+        self._removals = Removals()
+        self._safety_peaks: list[tuple[Route, float]] = []
         self._with_speech = np.zeros(n_mics, bool)  # in any block, if the channels are kept
 
     def run(
@@ -228,16 +240,21 @@ class Enhancer:
                 progress(own.stop - own.start)
             file.seek(0)
             gains = self._gains.decide(self._scale)
+            self.restored_peak = max((self._scale(route) * peak for route, peak in self._safety_peaks), default=0.0)
             fade_in = np.sin(np.pi * np.clip(np.linspace(-0.25, 0.75, overlap), 0, 0.5)) ** 2
             fading = None
             for index in range(count):
-                piece = self._output(pickle.load(file), gains)
+                block = pickle.load(file)
+                piece = self._output(block, gains)
+                self._compare(block, gains, piece)
                 if fading is not None:
                     piece[..., :overlap] = fading + fade_in * (piece[..., :overlap] - fading)
                 if index < count - 1:
                     piece, fading = piece[..., :-overlap], piece[..., -overlap:]
                 self.findings.peak = max(self.findings.peak, float(np.abs(piece).max()))
                 yield piece
+        if self._max_suppression_db > GENTLE_DB:
+            self.findings.removed = self._removals.stretches()
 
     def _filter_block(self, block: Real, own: slice) -> FilteredBlock:
         """Filter each track of (mic, sample), and record its levels in the samples that no other block accounts for."""
@@ -245,7 +262,7 @@ class Enhancer:
         keep, length = self._keep_channels, block.shape[1]
         source = centred if self._max_suppression_db else block
         tracks = layout.tracks + layout.spare if keep else layout.tracks
-        remarks, outputs = layout.remarks(mixed=not keep), {}
+        remarks, outputs, inputs = layout.remarks(mixed=not keep), {}, {}
         for track, gate in zip(tracks, [1.0] * len(tracks) if keep else gates(tracks, length, self.rate), strict=True):
             observation, filtered = self._filter(centred, track, remarks)
             if keep and len(track.channels) > 1:
@@ -257,13 +274,19 @@ class Enhancer:
             outputs[route] = output = limit_suppression(speech, reference, self._max_suppression_db)
             usable = ~track.level.drowned[own.start // self._hop :]
             self._gains.add(route, reference[:, own], output[:, own], observation.noise_share, usable)
+            if not keep:
+                inputs[route] = profile(reference[0, own], self.rate)
+                if track.clipped - set(track.channels):
+                    self._safety_peaks.append((route, float(np.abs(reference).max())))
             if keep and track.level.speech_rise >= self.settings.speech_rise_db:
                 self._with_speech[track.channels] = True
         if not keep:
-            return FilteredBlock(block.shape, outputs, remarks, {}, {})
+            return FilteredBlock(block.shape, outputs, remarks, {}, {}, own, inputs)
         unfiltered = {mic: block[mic] for mic, fault in layout.faults.items() if fault == NO_SPEECH}
         linked = {mic: source[mic] for track in tracks if track.hears for mic in track.channels}
-        return FilteredBlock(block.shape, outputs, remarks, unfiltered, linked)
+        kept = [*unfiltered, *(mic for track in tracks for mic in track.channels)]
+        inputs = {Route((mic,), mic): profile(centred[mic, own], self.rate) for mic in kept}
+        return FilteredBlock(block.shape, outputs, remarks, unfiltered, linked, own, inputs)
 
     def _scale(self, route: Route) -> float:
         """A kept channel stays at its own level. In a mix, a talker has one level whichever channel is used."""
@@ -284,6 +307,14 @@ class Enhancer:
         floors = np.where(self._with_speech, self.settings.gain_floor, 1.0)
         pause_gains = limit_suppression(floors, np.ones_like(floors), self._max_suppression_db)
         return block.every_channel(gains, pause_gains, self.rate)
+
+    def _compare(self, block: FilteredBlock, gains: dict[Route, float], piece: Real) -> None:
+        """Record how loud each source of the mix, or each kept channel of the `piece`, was before and is now."""
+        profiles = []
+        for route, before in block.inputs.items():
+            output = piece[route.source] if self._keep_channels else gains[route] * block.tracks[route][0]
+            profiles.append((route.source, self._scale(route) ** 2 * before, profile(output[block.own], self.rate)))
+        self._removals.add((block.own.stop - block.own.start) / self.rate, profiles)
 
     def _survey(self, block: Real) -> tuple[Real, Layout]:
         centred = remove_offset(block, self.rate, self.settings) if self.settings.remove_offset else block

@@ -6,6 +6,7 @@ import numpy as np
 
 from .offline.observation import Observation
 from .offline.settings import Settings
+from .removals import describe
 
 
 class Findings:
@@ -15,12 +16,14 @@ class Findings:
     ----------
     channels : those that were used in any block
     peak : largest magnitude of the output
+    removed : the start and end, in seconds, of each stretch of loud sound that was removed
     """
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, method: str) -> None:
         self.channels: set[int] = set()
         self.peak = 0.0
-        self._settings = settings
+        self.removed: list[tuple[float, float]] = []
+        self._settings, self._method = settings, method
         self._blocks = 0
         self._remarks: Counter[str] = Counter()
         self._t60s: list[float] = []
@@ -45,10 +48,13 @@ class Findings:
         """What a user should know, such as a channel that was left out."""
         if not self._blocks:
             return ["every channel is silent, and so is the output"]
-        return [
+        remarks = [
             remark if count == self._blocks else f"in {count} of {self._blocks} blocks, {remark}"
             for remark, count in self._remarks.items()
         ]
+        if self.removed:
+            remarks.append(describe(self.removed, network=self._method in ("auto", "stream")))
+        return remarks
 
     @property
     def t60(self) -> float:

@@ -16,6 +16,7 @@ from .offline.spectra import Mask
 from .tracks.levels import hop_energy
 
 SEGMENT = 16  # frames over which input and output are compared
+HEADROOM = 0.98  # of the input's peak, so that a gain alone never engages the limiter
 
 
 @dataclass(frozen=True)
@@ -94,5 +95,7 @@ class Gains:
         after = gains**2 @ [total.output for total in totals]
         input_peak = np.max(scale * [total.input_peak for total in totals])
         output_peak = np.max(gains * [total.output_peak for total in totals])
-        gain = min(np.sqrt(max(before - noise, 0) / after), input_peak / output_peak, self._settings.max_gain)
+        gain = min(
+            np.sqrt(max(before - noise, 0) / after), HEADROOM * input_peak / output_peak, self._settings.max_gain
+        )
         return float(min(max(gain, 1), np.sqrt(before / after)))

@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -59,7 +60,7 @@ def choose_method(name: str, overlap: int) -> tuple[BlockFilter, int]:
     if name == "ml_bench":
         return _Continued(MlBench, overlap), 2
     if name == "stream":
-        return _Continued(Stream, overlap), 1
+        return _Continued(partial(Stream, max_suppression_db=np.inf), overlap), 1  # the enhancer applies the limit
     return lambda observation, _: wiener_filter(name, observation), INFO[name].min_mics if name in INFO else 1
 
 

@@ -9,12 +9,6 @@ from .gains import Route
 from .tracks.mixer import preserve_image
 
 
-def limit_suppression(speech: Real, reference: Real, max_suppression_db: float) -> Real:
-    """The `speech` with its unprocessed `reference` mixed back in, attenuated by that much."""
-    kept = 10 ** (-max_suppression_db / 20)
-    return (1 - kept) * speech + kept * reference
-
-
 @dataclass(frozen=True)
 class FilteredBlock:
     """A block that waits for its gains.
@@ -26,6 +20,8 @@ class FilteredBlock:
     remarks : for the user
     unfiltered : the kept channels (sample,) that hold no speech in this block
     linked : the input (sample,) of the kept channels that belong to separate tracks and share sound
+    own : the samples that no other block accounts for
+    inputs : the `removals.profile` of the input in those samples, by route; a kept channel is a source of its own
     """
 
     shape: tuple[int, ...]
@@ -33,6 +29,8 @@ class FilteredBlock:
     remarks: list[str]
     unfiltered: dict[int, Real]
     linked: dict[int, Real]
+    own: slice
+    inputs: dict[Route, Real]
 
     def mix(self, gains: dict[Route, float]) -> Real:
         """(sample,) the sum of the tracks."""

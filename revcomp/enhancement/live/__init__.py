@@ -3,7 +3,8 @@
 stream : `Stream`; start here
 settings : `StreamSettings`, the switches and tuned constants
 windows : the low-delay analysis and synthesis windows
-channels : detection of muted and dead microphones
+mutes : detection of a mute, also of one that leaves dither
+channels : which microphones work
 chain, wpe, beamformer : the recursive filters and the PSD estimates that they need
 learnt : the causal form of the neural post-filter; its weights are in `learnt.npz`
 """

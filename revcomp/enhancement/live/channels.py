@@ -2,7 +2,9 @@
 
 import numpy as np
 
+from ...algorithms._fast.jit import kernel
 from ...algorithms.arrays import Real
+from ..offline.spectra import Mask
 from .settings import StreamSettings
 
 
@@ -20,9 +22,23 @@ class LiveChannels:
 
     def update(self, energy: Real) -> list[int]:
         """The channels to use, given the `energy` (mic,) of a frame that is not silent."""
-        second = np.sort(energy)[-min(len(energy), 2)] or energy.max()
-        heard = energy > self._muted * (second if len(energy) > 2 else energy.max())
-        credible = np.maximum(second, self._rise * self._level)  # what one channel alone hears may be a knock
-        self._level = heard * np.maximum(self._memory * self._level, np.minimum(energy, credible))
-        self._live = self._level > np.where(self._live, self._dead, self._alive) * self._level.max()
-        return np.flatnonzero(self._live).tolist()
+        _follow(energy, self._level, self._live, self._memory, self._rise, self._muted, self._dead, self._alive)
+        return self._live.nonzero()[0].tolist()
+
+
+@kernel()
+def _follow(
+    energy: Real, level: Real, live: Mask, memory: float, rise: float, muted: float, dead: float, alive: float
+) -> None:
+    """Update each channel's peak `level` and whether it is `live`, all (mic,)."""
+    loudest = second = 0.0
+    for value in energy:
+        loudest, second = max(loudest, value), max(second, min(loudest, value))
+    second = second or loudest
+    for m in range(len(energy)):
+        heard = energy[m] > muted * (second if len(energy) > 2 else loudest)
+        credible = max(second, rise * level[m])  # what one channel alone hears may be a knock
+        level[m] = heard * max(memory * level[m], min(energy[m], credible))
+    highest = level.max()
+    for m in range(len(energy)):
+        live[m] = level[m] > (dead if live[m] else alive) * highest

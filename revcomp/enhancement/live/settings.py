@@ -21,6 +21,18 @@ class StreamSettings:
     alive_db: float = 14.0
     lone_rise_db_per_s: float = 60.0  # of the peaks of a channel that is louder than all others
 
+    # Mutes that are not exact zeros
+    white_correlation: float = 0.3  # of neighbouring samples; dither has less, and the noise of a room has more
+    floor_memory_s: float = 3.0
+    floor_known_s: float = 0.3  # less sound may be a single word, whose least energy is not the noise
+    drop_db: float = 20.0  # under the least energy in the memory,
+    fade_s: float = 0.08  # within this time
+    steady_db: float = 6.0
+    quieter_s: float = 0.25  # faint for longer, and followed by sound without the former noise: the room has changed
+    jump_db: float = 30.0  # that ends a muted start,
+    jump_s: float = 0.024  # within this time
+    apart_db: float = 15.0  # between a channel that is muted alone and the loudest
+
     # WPE
     prediction_delay_s: float = 0.024
     tap_s: float = 0.016
