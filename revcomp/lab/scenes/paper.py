@@ -13,13 +13,13 @@ import scipy.fft
 import scipy.signal
 from numpy.typing import ArrayLike
 
-from ..algorithms import field
-from ..algorithms.arrays import Complex, Real, require_fit
-from ..algorithms.decay import onset_frames
-from ..algorithms.model import Model
-from ..algorithms.transform import BRAUN_STFT, Stft, stft
-from .noise import impose_coherence, pink_noise
-from .responses import Room
+from ...algorithms import field
+from ...algorithms.arrays import Complex, Real, require_fit
+from ...algorithms.decay import onset_frames
+from ...algorithms.model import Model
+from ...algorithms.transform import BRAUN_STFT, Stft, stft
+from ..noise import impose_coherence, pink_noise
+from ..responses import Room
 
 NoiseKind = Literal["pink", "diffuse"]
 MAX_SPECTRUM_GB = 4.0  # a scene with all its parts takes about five times as much
