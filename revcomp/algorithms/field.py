@@ -158,8 +158,13 @@ def psd_matrix(spectrum: Complex) -> Complex:
     if np.ndim(spectrum) != 3 or not np.size(spectrum):
         raise ValueError(f"spectrum must have the layout (mic, freq, frame), got shape {np.shape(spectrum)}")
     mics, bins, _ = np.shape(spectrum)
-    require_fit(f"the PSD matrix of {mics} microphones in {bins} bins", 16 * mics**2 * bins, MAX_MATRICES_GB)
+    require_matrices("the PSD matrix", mics, bins)
     return np.array([y @ y.conj().T for y in spectrum.swapaxes(0, 1)]) / spectrum.shape[2]
+
+
+def require_matrices(what: str, mics: int, bins: int) -> None:
+    """Refuse complex matrices (freq, mic, mic) that are too large."""
+    require_fit(f"{what} of {mics} microphones in {bins} bins", 16 * mics**2 * bins, MAX_MATRICES_GB)
 
 
 def measured_coherence(spectrum: Complex) -> Complex:

@@ -119,7 +119,7 @@ class Comparison:
         if subjects:
             return " ".join(map(self._summary_of, subjects[:MAX_SUMMARISED]))
         counts = self.differences.result.loc[[metric.name for metric in self.headline]].value_counts()
-        results = listed([f"{count} {'is' if count == 1 else 'are'} {result}" for result, count in counts.items()])
+        results = enumerated([f"{count} {'is' if count == 1 else 'are'} {result}" for result, count in counts.items()])
         return f"Of {counts.sum()} comparisons with {self.baseline}, {results}."
 
     def _summary_of(self, method: str) -> str:
@@ -129,7 +129,9 @@ class Comparison:
             labels.setdefault(self.differences.result[metric.name, method], []).append(metric.label)
         phrases = {result: f"is significantly {result}" for result in ("better", "worse", "higher", "lower")}
         phrases |= {NOT_SIGNIFICANT: "does not differ significantly", NOT_TESTED: "could not be tested"}
-        findings = [f"{phrase} in {listed(labels[result])}" for result, phrase in phrases.items() if result in labels]
+        findings = [
+            f"{phrase} in {enumerated(labels[result])}" for result, phrase in phrases.items() if result in labels
+        ]
         text = f"Compared with {baseline}, {method} {'; it '.join(findings)}."
         means = self.means[first.name][[method, baseline]]
         if means.notna().all():
@@ -181,7 +183,7 @@ def margins(scores: xr.DataArray, dim: str = "row") -> pd.Series:
     return table.high - table.difference
 
 
-def listed(words: Sequence[str]) -> str:
+def enumerated(words: Sequence[str]) -> str:
     """As in "a, b and c"."""
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 

@@ -124,7 +124,7 @@ def test_an_estimator_finds_its_subfolders_and_its_modules_on_a_worker(project, 
     for name, text in files.items():
         (project / name).parent.mkdir()
         (project / name).write_text(text)
-    (project / "mine.py").write_text(
+    (project / "a=1 %41.py").write_text(
         "from pathlib import Path\nimport far\n"
         "def psd(spectrum, model, folder):\n"
         "    files = Path(__file__).parent / 'taps' / 'a.txt', Path(f'more/b{2}.txt'), Path(folder, 'c.txt')\n"
@@ -134,7 +134,9 @@ def test_an_estimator_finds_its_subfolders_and_its_modules_on_a_worker(project, 
     monkeypatch.setenv("PYTHONPATH", "lib", prepend=os.pathsep)
     cell = "import runpy; raise ValueError(runpy.run_path(own_estimators[0].split(':psd')[0])['psd'](0, 0, 'given'))"
     write_notebook(project / "toy.ipynb", PARAMETERS, cell)
-    (error,) = runner.run(points.plan("toy.ipynb", [("seed", "1")], estimators=["mine.py:psd,folder=given"])).values()
+    (error,) = runner.run(
+        points.plan("toy.ipynb", [("seed", "1")], estimators=["a=1 %41.py:psd,folder=given"])
+    ).values()
     assert error.endswith("ValueError: 4321")
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from ...lab import imports
 from ..batch import named_files, records
@@ -89,7 +90,7 @@ def plan(
             files |= found
             if parameter == "own_estimators":
                 beside |= _beside(path, found)
-        values = named_files.with_paths(values, lambda _, path: ship(path)[0])
+        values = named_files.with_paths(values, lambda _, path: quote(ship(path)[0]))  # or = would end a name
         key = fingerprint((code, sorted(values.items()), sorted(files)))
         label = ", ".join(f"{name}={value}" for name, value in labels.items())
         points.append(Point(label, values, files, beside, folder / "points" / key[:24]))

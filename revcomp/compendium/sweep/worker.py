@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 from distributed import Worker, WorkerPlugin, get_worker
 
@@ -64,7 +65,7 @@ def run_point(
         for relative, shipped in beside.items():
             (cwd / relative).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(store / "inputs" / shipped, cwd / relative)
-        values = named_files.with_paths(values, lambda _, shipped: str(store / "inputs" / shipped))
+        values = named_files.with_paths(values, lambda _, shipped: str(store / "inputs" / unquote(shipped)))
         environment = {"LOKY_MAX_CPU_COUNT": "1", "REVCOMP_CACHE": str(store)}
         executed, error = execute(text, {**values, "out_dir": str(out)}, cwd=cwd, environment=environment)
         dataset = out / "data" / f"{name}.nc"

@@ -6,8 +6,8 @@ import numpy as np
 import scipy.fft
 from numpy.typing import ArrayLike
 
-from ...algorithms.arrays import Real, require_fit
-from ...algorithms.field import MAX_MATRICES_GB, diffuse_coherence, plane_wave
+from ...algorithms.arrays import Real
+from ...algorithms.field import diffuse_coherence, plane_wave, require_matrices
 from ...algorithms.model import Model
 from ...algorithms.notation import diag
 from ...algorithms.transform import Stft, require_stft
@@ -117,8 +117,7 @@ def _transform(config: Stft | None, rate: int, mics: int) -> Stft:
     require_stft("stft", config)
     if config.rate != rate:
         raise ValueError(f"stft is for {config.rate} Hz, but the signal's rate is {rate} Hz")
-    bins = len(config.freqs)
-    require_fit(f"a model of {mics} microphones in {bins} bins", 16 * mics**2 * bins, MAX_MATRICES_GB)
+    require_matrices("a model", mics, len(config.freqs))
     return config
 
 

@@ -14,7 +14,7 @@ from ...compendium import results as datasets
 from ...compendium.display import plots
 from ...compendium.display.tables import PREVIEW
 from ...lab.files import atomic_path
-from ..comparison import Comparison, listed
+from ..comparison import Comparison, enumerated
 from ..report import Report
 from . import analysis, figures, tables
 from .benchmark import Benchmark
@@ -84,7 +84,7 @@ def summary(comparison: Comparison) -> str:
             if name in each
         ]
         if places:
-            sentences.append(f"In {first.label}, {name} ranks {listed(places)}.")
+            sentences.append(f"In {first.label}, {name} ranks {enumerated(places)}.")
     return " ".join(sentences) or comparison.summary()
 
 

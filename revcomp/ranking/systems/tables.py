@@ -7,7 +7,7 @@ import pandas as pd
 import xarray as xr
 
 from ...compendium.display.tables import Table
-from ..comparison import Comparison, listed
+from ..comparison import Comparison, enumerated
 from ..tables import heading, means_table
 from . import analysis
 
@@ -93,12 +93,12 @@ def split_table(comparison: Comparison, by: str) -> Table:
 
 def _caption(comparison: Comparison, blocks: dict[str, Comparison]) -> str:
     sizes = [f"{block.scores.sizes['item']} items with {count}" for count, block in blocks.items()]
-    caption = f"Means by number of microphones ({listed(sizes)})."
-    if ours := listed([name for name in OURS if {name, f"{name}, 1 mic"} & set(comparison.methods)]):
+    caption = f"Means by number of microphones ({enumerated(sizes)})."
+    if ours := enumerated([name for name in OURS if {name, f"{name}, 1 mic"} & set(comparison.methods)]):
         caption += f" The systems of revcomp ({ours}) were designed with its test set in view, which favours them."
     if comparison.controls:
         caption += " The control adds a 300 Hz high-pass filter, and shows which metrics reward that."
-    if direct := listed([metric.label for metric in comparison.metrics if metric.needs == "direct"]):
+    if direct := enumerated([metric.label for metric in comparison.metrics if metric.needs == "direct"]):
         caption += f" The reference is the dry speech, but the direct sound for {direct}."
     if "wer" in comparison.scores:
         words = comparison.scores.words.values
