@@ -1,11 +1,17 @@
-"""Train the learnt post-filter of `revcomp.enhance`, and write its weights into the package. Needs PyTorch."""
+"""Train the learnt post-filter of `revcomp.enhance`, and write its weights into the package. Needs extra `whisper`."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import cyclopts
 import numpy as np
-from training import Example, Layers, as_example, filter_batch, fit, losses
-from training_scenes import RATE, draw_scene
+import torch
+from torch import Tensor
+from training import filtered, fit, synthesised
+from training_examples import NO_WPE_SHARE, RATE, Example, as_example, random_stretches, recording, stored_examples
+from training_layers import Layers
+from training_losses import losses
+from training_recogniser import Recogniser
 
 from revcomp.enhancement import Settings
 from revcomp.enhancement.offline import learnt
@@ -13,31 +19,57 @@ from revcomp.enhancement.offline.chain import beamform, dereverberate
 from revcomp.enhancement.offline.network import BINS
 from revcomp.enhancement.offline.observation import Observation
 from revcomp.enhancement.offline.postfilter import wiener_gain
-from revcomp.lab.parallel import parallel_map
+from revcomp.enhancement.offline.spectra import transform_for
 
-BATCH, FRAMES = 8, 112
+BATCH, FRAMES = 4, 112
+COLOURATION_FROM, RECOGNISER_FROM = 1 / 3, 3 / 4  # shares of the steps
 
 
 def example(seed: int, number: int) -> Example:
-    """A scene through the chain."""
-    scene = draw_scene(np.random.default_rng([seed, number]))
-    observation = Observation(scene.signal, RATE, Settings())
+    """A scene through the chain, now and then without WPE or the beamformer."""
+    rng = np.random.default_rng([seed, number])
+    signal, direct = recording(rng)
+    settings = Settings(wpe=rng.random() > NO_WPE_SHARE, beamformer=rng.random() > NO_WPE_SHARE)
+    observation = Observation(signal, RATE, settings)
     beam = beamform(observation, *dereverberate(observation))
-    features = learnt.features(beam, wiener_gain(beam, observation.config, observation.settings))
-    return as_example(features, learnt.candidates(beam), observation.transform(scene.direct[None])[:BINS, 0])
+    parts = learnt.candidates(beam, *learnt.neighbouring_frames(beam.output[:BINS]))
+    features = learnt.features(beam, wiener_gain(beam, observation.config, settings), parts)
+    return as_example(features, parts, observation.transform(direct[None])[:BINS, 0])
 
 
-def train(examples: list[Example], steps: int, seed: int, layers: Layers) -> None:
-    rng = np.random.default_rng(seed)
-    fit(layers, lambda: losses(*filter_batch(examples, BATCH, FRAMES, layers, rng)), steps, seed)
+def train(files: Sequence[Path], steps: int, seed: int, checkpoint: Path, recogniser: Recogniser) -> Layers:
+    """The recogniser doubles the time of a step, so it joins late. It gets half as many stretches, twice as long."""
+    layers, config = Layers(), transform_for(RATE)
+
+    def batch_losses(rng: np.random.Generator, done: float) -> dict[str, Tensor]:
+        late = done >= RECOGNISER_FROM
+        batch = random_stretches(files, *((BATCH // 2, 2 * FRAMES) if late else (BATCH, FRAMES)), rng)
+        output, target, beam = (synthesised(x, config.synthesis_window, config.hop) for x in filtered(batch, layers))
+        parts = losses(output, target, colouration=done >= COLOURATION_FROM)
+        return parts | {"recogniser": recogniser.loss(output, target, beam) if late else torch.zeros(())}
+
+    fit(layers, batch_losses, steps, seed, checkpoint)
+    return layers
 
 
-def main(*, scenes: int = 2000, steps: int = 6000, seed: int = 0, out: Path | None = None) -> None:
-    """Simulate `scenes`, which take 4 MB of memory each, and train on them for `steps`."""
-    examples = list(parallel_map(example, [(seed, number) for number in range(scenes)]))
-    layers = Layers()
-    train(examples, steps, seed, layers)
-    layers.save(out or Path(learnt.WEIGHTS))
+def main(
+    folder: Path,
+    *,
+    scenes: int = 3000,
+    steps: int = 24000,
+    seed: int = 0,
+    bfloat16: bool = False,
+    out: Path | None = None,
+) -> None:
+    """Simulate `scenes` into `folder`, 5 MB each, and train on them. The same command resumes a stopped run.
+
+    `bfloat16` runs the recogniser in that format, which is faster only on processors that have instructions for it.
+    """
+    files, checkpoint = (
+        stored_examples(example, folder / "enhance", seed, scenes),
+        f"enhance-{seed}-{scenes}-{steps}.pt",
+    )
+    train(files, steps, seed, folder / checkpoint, Recogniser(bfloat16=bfloat16)).save(out or Path(learnt.WEIGHTS))
 
 
 if __name__ == "__main__":

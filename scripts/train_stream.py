@@ -1,69 +1,59 @@
-"""Train the learnt post-filter of `revcomp.Stream`, starting from that of `enhance`. Needs PyTorch."""
+"""Train the learnt post-filter of `revcomp.Stream`, starting from that of `enhance`. Needs extra `whisper`."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import cyclopts
 import numpy as np
-import torch
 from torch import Tensor
-from torch.nn.functional import fold, pad
-from training import Example, Layers, as_example, filter_batch, fit, losses
-from training_scenes import RATE, draw_scene
+from training import filtered, fit, synthesised
+from training_examples import NO_WPE_SHARE, RATE, Example, as_example, random_stretches, recording, stored_examples
+from training_layers import Layers
+from training_losses import losses
+from training_recogniser import Recogniser
 
 from revcomp.enhancement.live import Stream, StreamSettings, learnt
 from revcomp.enhancement.live.windows import windows_for
 from revcomp.enhancement.offline import learnt as offline
 from revcomp.enhancement.offline.network import BINS, network
 from revcomp.lab.audio import resample
-from revcomp.lab.parallel import parallel_map
 
-BATCH, FRAMES = 4, 224
+BATCH, FRAMES = 2, 224
 LATENCIES_S = (0.016, 0.008, 0.016, 0.024, 0.016, 0.032, 0.016, 0.048, 0.016, 0.064, 0.016)  # taken in turn
 
 
 class Recorder(Stream):
     """Keeps what the network would be given."""
 
-    def __init__(self, n_mics: int, rate: int, latency_s: float) -> None:
+    def __init__(self, n_mics: int, rate: int, latency_s: float, wpe: bool) -> None:
         self.frames = []
-        super().__init__(n_mics, rate, latency_s, settings=StreamSettings(learnt=False))
+        super().__init__(n_mics, rate, latency_s, settings=StreamSettings(wpe=wpe, learnt=False))
         self.frames = []
 
-    def _post_filter(self, beam, gain, features):
-        self.frames.append((features.copy(), np.array(offline.candidates(beam))))
+    def _post_filter(self, beam, gain, parts, features):
+        self.frames.append((features.copy(), parts))
         return beam.output
 
 
 def example(seed: int, number: int) -> Example:
-    """A scene through the live chain. A quarter have a long pause, and a few are at 8 kHz."""
+    """A scene through the live chain. A quarter have a long pause, and a few are at 8 kHz or without WPE."""
     rng, latency_s = np.random.default_rng([seed, number, 1]), LATENCIES_S[number % len(LATENCIES_S)]
     seconds, rate = rng.uniform(5.5, 10) * min(latency_s / 0.012, 1), 8000 if rng.random() < 0.06 else RATE
     start = rng.choice([0, rng.uniform(0, seconds - 3)])
-    pause = slice(round(start * RATE), round((start + rng.uniform(1, 3) * (rng.random() < 0.25)) * RATE))
-    scene = draw_scene(rng, seconds=seconds, pause=pause)
-    recorder = Recorder(len(scene.signal), rate, latency_s)
-    recorder.process(resample(scene.signal, RATE, rate))
-    features, candidates = zip(*recorder.frames[recorder.windows.lookahead :], strict=True)
-    direct = np.pad(resample(scene.direct, RATE, rate), (recorder.size - recorder.hop, 0))
+    pause = slice(round(start * RATE), round((start + rng.uniform(1, 2.5) * (rng.random() < 0.25)) * RATE))
+    signal, direct = (resample(each, RATE, rate) for each in recording(rng, seconds, pause))
+    recorder = Recorder(len(signal), rate, latency_s, wpe=bool(rng.random() > NO_WPE_SHARE))
+    recorder.process(signal)
+    features, parts = zip(*recorder.frames[recorder.windows.lookahead :], strict=True)
+    direct = np.pad(direct, (recorder.size - recorder.hop, 0))
     frames = np.lib.stride_tricks.sliding_window_view(direct, recorder.size)[:: recorder.hop][: len(features)]
     target = np.fft.rfft(frames * recorder.windows.analysis)[:, :BINS].T
-    return as_example(np.concatenate(features), list(np.concatenate(candidates, axis=2)), target)
+    return as_example(np.concatenate(features), np.concatenate(parts, axis=2), target)
 
 
-def as_heard(spectra: Tensor, latency_s: float) -> Tensor:
-    """(scene, 2, frame, BINS) through the stream's synthesis, which blurs the gain, and into the frames of `losses`."""
-    windows = windows_for(RATE, latency_s)
-    size, hop, frames = len(windows.synthesis), windows.config.hop, spectra.shape[2]
-    pieces = torch.fft.irfft(pad(torch.complex(spectra[:, 0], spectra[:, 1]), (0, 1)))[..., -size:]
-    pieces = pieces * torch.tensor(windows.synthesis, dtype=torch.float32)
-    signal = fold(pieces.transpose(1, 2), (1, (frames - 1) * hop + size), (1, size), stride=hop).flatten(1)
-    heard = torch.fft.rfft(signal.unfold(1, 2 * BINS, BINS) * torch.hann_window(2 * BINS).sqrt())[..., :BINS]
-    return torch.stack([heard.real, heard.imag], dim=1)
-
-
-def first_weights() -> dict[str, np.ndarray]:
+def first_weights(file: Path) -> dict[str, np.ndarray]:
     """The offline network's, with each tap into the future moved to the present, and zeros for the new features."""
-    weights = dict(offline.load_weights(offline.WEIGHTS))
+    weights = dict(offline.load_weights(str(file)))
 
     def make_causal(name: str, x: np.ndarray, width: int, *, bands: int = 0, frames: int = 0, relu: bool = False):
         if frames:
@@ -79,23 +69,42 @@ def first_weights() -> dict[str, np.ndarray]:
     return weights
 
 
-def train(examples: list[Example], steps: int, seed: int) -> Layers:
-    rng, layers = np.random.default_rng(seed), Layers(causal=True)
-    layers.load(first_weights())
+def train(
+    files: Sequence[Path], start: Path, steps: int, seed: int, checkpoint: Path, recogniser: Recogniser
+) -> Layers:
+    """The loss sees the output after the stream's synthesis, which blurs the gain."""
+    layers = Layers(causal=True)
+    layers.load(first_weights(start))
 
-    def batch_losses() -> dict[str, Tensor]:
-        latency_s = rng.choice(LATENCIES_S[: len(examples)])
-        alike = [each for n, each in enumerate(examples) if LATENCIES_S[n % len(LATENCIES_S)] == latency_s]
-        return losses(*(as_heard(spectra, latency_s) for spectra in filter_batch(alike, BATCH, FRAMES, layers, rng)))
+    def batch_losses(rng: np.random.Generator, done: float) -> dict[str, Tensor]:
+        latency_s = rng.choice(LATENCIES_S[: len(files)])
+        alike = [file for n, file in enumerate(files) if LATENCIES_S[n % len(LATENCIES_S)] == latency_s]
+        batch, windows = random_stretches(alike, BATCH, FRAMES, rng), windows_for(RATE, latency_s)
+        output, target, beam = (synthesised(x, windows.synthesis, windows.config.hop) for x in filtered(batch, layers))
+        return losses(output, target) | {"recogniser": recogniser.loss(output, target, beam)}
 
-    fit(layers, batch_losses, steps, seed)
+    fit(layers, batch_losses, steps, seed, checkpoint)
     return layers
 
 
-def main(*, scenes: int = 770, steps: int = 3600, seed: int = 0, out: Path | None = None) -> None:
-    """Simulate `scenes`, which take 13 MB of memory each, and train on them for `steps`."""
-    examples = list(parallel_map(example, [(seed, number) for number in range(scenes)]))
-    train(examples, steps, seed).save(out or Path(learnt.WEIGHTS))
+def main(
+    folder: Path,
+    *,
+    scenes: int = 990,
+    steps: int = 8000,
+    seed: int = 0,
+    bfloat16: bool = False,
+    start: Path | None = None,
+    out: Path | None = None,
+) -> None:
+    """Simulate `scenes` into `folder`, 12 MB each, and train on them. The same command resumes a stopped run.
+
+    `start` holds the weights of the offline network, by default the package's. `bfloat16` is as in train_enhance.py.
+    """
+    files = stored_examples(example, folder / "stream", seed, scenes)
+    checkpoint, recogniser = folder / f"stream-{seed}-{scenes}-{steps}.pt", Recogniser(bfloat16=bfloat16)
+    layers = train(files, start or Path(offline.WEIGHTS), steps, seed, checkpoint, recogniser)
+    layers.save(out or Path(learnt.WEIGHTS))
 
 
 if __name__ == "__main__":

@@ -21,7 +21,13 @@ dataset = cache(test_results.dataset)
 CLAIMS = {claim["id"]: claim for claim in test_results.CLAIMS}
 FOUND = findings(test_results.CLAIMS)
 COMMON, BIAS = "scoring rule common", "bias-grows-with-estimated-ddr"
-SYSTEMS = ["unprocessed", "nara_wpe", "GTCRN", "UL-UNAS", "ML-BENCH", "blind MWF", "stream", "enhance"]
+SYSTEMS = {  # and their labels
+    **{name: name for name in ("unprocessed", "nara_wpe", "GTCRN", "UL-UNAS", "cascade", "ML-BENCH")},
+    "blind MWF": "Wiener filter\\*",
+    "stream": "`Stream`\\*",
+    "enhance": "`enhance`\\*",
+    "enhance, no mix-back": "`enhance`\\*, no mix-back",
+}
 
 NOT_A_RESULT = [
     r"```.*?```|`[^`]+`|<img [^>]+>",  # code
@@ -122,9 +128,8 @@ def systems_table():
     for row, heading in overview.bold:
         rows[row][header.index(heading)] = f"**{rows[row][header.index(heading)]}**"
     cells = {name: values for name, *values in rows}
-    labels = {"blind MWF": "Wiener filter\\*", "stream": "`Stream`\\*", "enhance": "`enhance`\\*"}
     header = [re.sub(r" [↑↓] (\d) ", r"<br>\1&nbsp;", heading) for heading in header]
-    return table(header, [[labels.get(name, name), *cells[name]] for name in SYSTEMS], "--:")
+    return table(header, [[label, *cells[name]] for name, label in SYSTEMS.items()], "--:")
 
 
 def readme():

@@ -55,7 +55,8 @@ def enhance(
     array
         A table of microphone positions, if you have one.
     max_suppression
-        The maximum attenuation in dB. Try 12 for a natural sound; 0 changes nothing.
+        The maximum attenuation in dB. Try 12 for a natural sound, or 60 for the least noise; 0 changes nothing. The
+        default suits a speech recogniser.
     keep_channels
         Keep all channels, and the spatial position of each talker. By default, the output is mono.
     loudness

@@ -25,7 +25,7 @@ from .offline.spectra import transform_for
 from .offset import remove_offset
 from .output import FilteredBlock
 from .removals import GENTLE_DB, Removals, profile
-from .suppression import MAX_SUPPRESSION_DB, check_suppression, limit_suppression
+from .suppression import MAX_SUPPRESSION_DB, check_suppression, limit_suppression, limited_share
 from .tracks.channels import NO_SPEECH, Layout, Track, find_tracks
 from .tracks.mixer import gates
 from .tracks.sources import Sources
@@ -62,7 +62,8 @@ def enhance(
         ``"auto"``; ``"classic"``, which is ``"auto"`` without the network; ``"stream"``, the method of `Stream`;
         ``"ml_bench"``; or a name in `ESTIMATORS`, for the Wiener filter of [2]_ with that estimator.
     max_suppression_db : float, optional
-        The input is mixed back in, attenuated by this much. 0 returns the first usable microphone.
+        The input is mixed back in, attenuated by this much. 0 returns the first usable microphone. Above 40 dB the
+        share of the beamformer's output that is kept for speech recognisers falls too; use 60 for listening.
     positions : (mic, 3), optional
         The microphone positions in metres. By default their spacings are estimated.
     keep_channels : bool, optional
@@ -137,10 +138,14 @@ def later_stages(
     if np.shape(signal) != np.shape(dereverberated):
         raise ValueError(f"the signals must have one shape, got {np.shape(signal)} and {np.shape(dereverberated)}")
     channels = remove_offset(as_signal(signal), rate, DEFAULTS)
-    observation = Observation(channels, rate, DEFAULTS)
+    observation = Observation(channels, rate, _limited(DEFAULTS, max_suppression_db))
     spectra = observation.transform(remove_offset(as_signal(dereverberated), rate, DEFAULTS))
     speech = observation.synthesise(suppress(observation, spectra, find_field(observation, spectra)))
     return limit_suppression(speech, channels[0], max_suppression_db)
+
+
+def _limited(settings: Settings, max_suppression_db: float) -> Settings:
+    return replace(settings, beam_share=limited_share(settings.beam_share, max_suppression_db))
 
 
 def check_size(n_mics: int, length: int, rate: float) -> None:
@@ -163,7 +168,7 @@ def positions_of(n_mics: int, positions: ArrayLike) -> Real:
 
 def check_settings(method: str, max_suppression_db: float) -> None:
     """Refuse settings that are wrong for any recording."""
-    choose_method(method, 0)
+    choose_method(method, 0, MAX_SUPPRESSION_DB)
     check_suppression(max_suppression_db)
 
 
@@ -193,13 +198,14 @@ class Enhancer:
     ) -> None:
         check_settings(method, max_suppression_db)
         check_size(n_mics, length, rate)
+        settings = _limited(settings, max_suppression_db)
         if method == "classic":
             settings = replace(settings, learnt=False)
         self.length, self.rate, self.method, self.settings = length, round(rate), method, settings
         self.findings = Findings(settings, method)
         self.restored_peak = 0.0
         self._overlap = round(self.settings.overlap_s * rate)
-        self._method, self._min_mics = choose_method(method, self._overlap)
+        self._method, self._min_mics = choose_method(method, self._overlap, max_suppression_db)
         if n_mics < self._min_mics:
             raise ValueError(f"method {method} needs {self._min_mics} channels, got {n_mics}; auto works with one")
         if method == "stream":

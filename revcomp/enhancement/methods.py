@@ -50,7 +50,7 @@ class Filtered:
 BlockFilter = Callable[[Observation, bool], Filtered]  # the flag: this block continues the last, with the same channels
 
 
-def choose_method(name: str, overlap: int) -> tuple[BlockFilter, int]:
+def choose_method(name: str, overlap: int, max_suppression_db: float) -> tuple[BlockFilter, int]:
     """The method of that name for blocks that share `overlap` samples, and the number of microphones it needs."""
     names = ["auto", "classic", "stream", "ml_bench", *ESTIMATORS]
     if name not in names:
@@ -60,7 +60,7 @@ def choose_method(name: str, overlap: int) -> tuple[BlockFilter, int]:
     if name == "ml_bench":
         return _Continued(MlBench, overlap), 2
     if name == "stream":
-        return _Continued(partial(Stream, max_suppression_db=np.inf), overlap), 1  # the enhancer applies the limit
+        return _Continued(partial(_stream, max_suppression_db), overlap), 1
     return lambda observation, _: wiener_filter(name, observation), INFO[name].min_mics if name in INFO else 1
 
 
@@ -108,6 +108,13 @@ def wiener_filter(estimator: str, observation: Observation) -> Filtered:
         filtered = mwf(spectrum, estimate(estimator, spectrum, model), model)
         output[:, active == place] = filtered[:, active == place]
     return Filtered(observation.synthesise(output), observation.spectra)
+
+
+def _stream(max_suppression_db: float, mics: int, rate: int) -> Stream:
+    """With the share of the beam that this limit gives, but without the input, which the enhancer mixes in itself."""
+    stream = Stream(mics, rate, max_suppression_db=max_suppression_db)
+    stream.max_suppression_db = np.inf
+    return stream
 
 
 class _Continued:

@@ -17,3 +17,8 @@ def limit_suppression(speech: Real, reference: Real, max_suppression_db: float) 
     """The `speech` with its unprocessed `reference` mixed back in, attenuated by that much."""
     kept = 10 ** (-float(max_suppression_db) / 20)
     return (1 - kept) * speech + kept * reference
+
+
+def limited_share(beam_share: float, max_suppression_db: float) -> float:
+    """The share of the beam in the network's output. A limit above the default lowers it, dB for dB."""
+    return beam_share * min(10 ** ((MAX_SUPPRESSION_DB - float(max_suppression_db)) / 20), 1)

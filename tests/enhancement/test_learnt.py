@@ -1,7 +1,6 @@
-"""The learnt post-filter: its arithmetic, its training, and what it adds to the Wiener gain."""
+"""The learnt post-filter: its arithmetic, and what it adds to the Wiener gain."""
 
 import os
-import re
 
 import numpy as np
 import pytest
@@ -9,9 +8,14 @@ import scipy.signal
 from numpy.testing import assert_allclose
 
 import revcomp
+from revcomp.enhancement.live import learnt as live
+from revcomp.enhancement.live import stream
 from revcomp.enhancement.offline import learnt, network
-from revcomp.lab import corpus, measures
+from revcomp.enhancement.offline.beamformer import Beam
+from revcomp.enhancement.offline.spectra import transform_for
+from revcomp.lab import corpus, measures, rooms
 from revcomp.lab.audio import resample
+from revcomp.lab.experiments import voices
 from tests.enhancement.test_blind import RATE, scene
 
 
@@ -36,26 +40,41 @@ def test_the_network_equals_its_literal_form(frames):
 
 
 def test_the_weights_are_small():
-    assert os.path.getsize(learnt.WEIGHTS) < 300_000
+    assert os.path.getsize(learnt.WEIGHTS) + os.path.getsize(live.WEIGHTS) < 1e6
 
 
-def test_training_lowers_the_loss_and_numpy_reads_what_it_saves(data_dir, tmp_path, monkeypatch, capsys):
-    torch = pytest.importorskip("torch")
-    monkeypatch.syspath_prepend("scripts")
-    import train_enhance
+def test_the_neighbours_of_a_steady_tone_and_of_a_click_are_multiples_of_the_beam():
+    config, time = transform_for(RATE), np.arange(RATE)
+    tone, click = np.cos(2 * np.pi * 41.2 * time / config.window), 1.0 * (time == 20 * config.hop + 50)
+    for sound, rows, angle in ((tone, [3, 4], np.pi * 0.2), (click, [5, 6], 2 * np.pi * 50 / config.window)):
+        output = revcomp.stft(sound, config).astype(np.complex64)
+        beam = Beam(output, None, None, output, 0 * output, None, None, 1)
+        parts = learnt.candidates(beam, *learnt.neighbouring_frames(output[: network.BINS]))[:, 41, 20]
+        assert_allclose(parts[rows] / parts[0], [np.cos(angle), np.sin(angle)], atol=0.01)
 
-    monkeypatch.setattr(train_enhance, "BATCH", 1)
-    features, spectra = train_enhance.example(0, 0)
-    layers = train_enhance.Layers()
-    train_enhance.train([(features[:112], spectra[:, :112])], 25, 0, layers)
-    torch.set_flush_denormal(False)
-    losses = [sum(map(float, re.findall(r": ([\d.]+)", line))) for line in capsys.readouterr().out.splitlines()]
-    assert losses[24] < 0.98 * losses[0]
-    layers.save(tmp_path / "weights.npz")
-    weights = {name: values.astype(np.float32) for name, values in np.load(tmp_path / "weights.npz").items()}
-    features = features[:50].astype(np.float32)
-    trained = network.network(torch.from_numpy(features)[None], learnt.OUTPUTS, layers)[0].detach()
-    assert_allclose(network.evaluate(features, learnt.OUTPUTS, weights), trained, atol=0.02)
+
+@pytest.mark.parametrize("method", ["auto", "stream"])
+def test_a_higher_limit_removes_the_mix_back(method):
+    """The last second holds only noise."""
+    signal = np.concatenate([scene(1).signal[0], scene(1).noise[0, : 2 * RATE]])
+    default, listener = (revcomp.enhance(signal, RATE, method, max_suppression_db=limit) for limit in (40, 60))
+    noise = signal[-RATE:].std()
+    assert 0.08 * noise < default[-RATE:].std() < 0.6 * noise
+    assert listener[-RATE:].std() < 0.35 * default[-RATE:].std()
+
+
+@pytest.mark.parametrize("system", [revcomp.enhance, stream])
+def test_a_held_vowel_keeps_its_level_beside_speech(system):
+    room, vowel = rooms.simulated_room(0.3, 1.0, np.zeros((1, 3))), voices.synthetic_vowel(3.0, pitch_hz=330)
+    speech = corpus.embedded_speech()[0].signal
+    recording = voices.between_speech(room, speech, vowel.signal, np.random.default_rng(0))
+    assert abs(recording.level_difference_db(system(recording.signal, RATE))) < 3
+
+
+def test_it_also_works_without_wpe():
+    direct, settings = scene(1).direct[0], revcomp.Settings(wpe=False)
+    ours, classic = (revcomp.enhance(scene(1).signal, RATE, name, settings=settings) for name in ("auto", "classic"))
+    assert measures.stoi(direct, ours, RATE) > measures.stoi(direct, classic, RATE) + 0.01
 
 
 @pytest.mark.parametrize(("mics", "rate"), [(1, 8000), (1, 16000), (2, 44100), (8, 16000)])

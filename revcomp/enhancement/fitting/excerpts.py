@@ -10,7 +10,7 @@ from ...algorithms.arrays import MAX_MICS, Real, as_signal
 PIECE_S = 5.0  # holds a sentence and a pause
 PIECES = 6
 CHUNK_S = 0.032
-MAX_SAMPLE = 1e50  # the estimators' limit too
+MAX_SAMPLE = 1e50  # keeps the spectrum's norm within what the estimators take
 
 
 def as_channels(signal: ArrayLike) -> NDArray:

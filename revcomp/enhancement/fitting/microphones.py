@@ -11,9 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...algorithms.arrays import Real
-from ...algorithms.constants import COPY, FAINT
+from ...algorithms.constants import FAINT
 from ..offline.settings import DEFAULTS
-from ..tracks.levels import Level
+from ..tracks.copies import change_products, originals
+from ..tracks.levels import Level, least_speech_rise
 from ..tracks.links import Links
 from .excerpts import CHUNK_S, chunk_energies
 
@@ -44,8 +45,8 @@ class Microphones:
         rises = np.array(
             [Level(samples, rate, DEFAULTS).speech_rise if samples.any() else -np.inf for samples in signal]
         )
-        least = min(DEFAULTS.speech_rise_db, rises.max() - 3) if rises.max() >= DEFAULTS.speech_rise_db else -np.inf
-        speech = rises > least
+        least = least_speech_rise(rises, DEFAULTS)
+        speech = rises > (-np.inf if least is None else least)
         energies = chunk_energies(signal, rate)
         typical = _typical(energies[speech])
         missed = (energies < FAINT * typical) @ typical > MOST_MISSED * typical.sum()
@@ -73,12 +74,9 @@ def _typical(energies: Real) -> Real:
 
 def _without_copies(signal: Real, mics: list[int]) -> tuple[list[int], Real]:
     """Those of `mics` that are no multiple of an earlier one, and each channel's multiple (mic, used) of them."""
-    changes = np.diff(signal)
-    gram, wiring = changes @ changes.T, np.zeros((len(signal), len(signal)))
-    used: list[int] = []
-    for mic in mics:
-        same = (other for other in used if gram[mic, other] ** 2 > (1 - COPY) * gram[mic, mic] * gram[other, other])
-        if (original := next(same, mic)) == mic:
-            used.append(mic)
-        wiring[mic, original] = gram[mic, original] / gram[original, original]
+    products, wiring = change_products(signal, range(len(signal))), np.zeros((len(signal), len(signal)))
+    found = originals(products, mics)
+    for mic, original in found.items():
+        wiring[mic, original] = products[mic, original] / products[original, original]
+    used = [mic for mic in mics if found[mic] == mic]
     return used, wiring[:, used]

@@ -11,27 +11,40 @@ from ...algorithms._fast.products import in_panels, product
 from ..offline import learnt
 from ..offline.beamformer import Beam
 from ..offline.network import BINS
-from ..offline.spectra import Power
+from ..offline.spectra import Power, Spectra
+from .windows import Windows
 
 WEIGHTS = str(files(__package__) / "learnt.npz")
 FEATURES = learnt.FEATURES + 3
 
 
 class Lookahead:
-    """Holds each frame back by `frames`, and adds to its features what came after it and how short the window is."""
+    """Holds each frame back by the windows' lookahead, and gives it its candidates and features.
 
-    def __init__(self, frames: int, shortness: float) -> None:
-        self._queue: deque[tuple[Beam, Power, Power]] = deque(maxlen=frames + 1)
+    The features are those of `offline.learnt`, what came after the frame, and how short the synthesis window is.
+    """
+
+    def __init__(self, windows: Windows) -> None:
+        config, bins = windows.config, min(len(windows.config.freqs), BINS)
+        self._queue: deque[tuple[Beam, Power, Spectra, Power]] = deque(maxlen=windows.lookahead + 1)
+        shortness = np.log2(config.window / len(windows.synthesis)) - 1
         self._features = np.full((1, BINS, FEATURES), shortness, np.float32)
+        lag = round(config.window / 2 / config.hop)  # the earlier frame is half a window back, as it is offline
+        self._earlier = deque([np.zeros((bins, 1), np.complex64)] * lag)
+        turn = 2 * np.pi * np.arange(bins)[:, None] * lag * config.hop / config.window
+        self._turn = np.exp(1j * turn).astype(np.complex64)
 
-    def push(self, beam: Beam, gain: Power, mean: Power) -> tuple[Beam, Power, Power]:
-        """Take the newest frame, and return the one that is due, with its features (1, BINS, FEATURES)."""
-        self._queue.append((beam, gain, learnt.features(beam, gain, mean)))
-        beam, gain, own = self._queue[0]
+    def push(self, beam: Beam, gain: Power, mean: Power) -> tuple[Beam, Power, Spectra, Power]:
+        """Take the newest frame. Return the one that is due, with its candidates and features (1, BINS, FEATURES)."""
+        self._earlier.append(beam.output[:BINS] * self._turn)
+        earlier = self._earlier.popleft()
+        parts = learnt.candidates(beam, earlier, 1j * earlier)
+        self._queue.append((beam, gain, parts, learnt.features(beam, gain, parts, mean)))
+        beam, gain, parts, own = self._queue[0]
         self._features[..., :-3] = own
-        self._features[..., -3] = self._queue[len(self._queue) // 2][2][..., 0] - own[..., 0]
-        self._features[..., -2] = self._queue[-1][2][..., 0] - own[..., 0]
-        return beam, gain, self._features
+        self._features[..., -3] = self._queue[len(self._queue) // 2][3][..., 0] - own[..., 0]
+        self._features[..., -2] = self._queue[-1][3][..., 0] - own[..., 0]
+        return beam, gain, parts, self._features
 
 
 class CausalLayers:

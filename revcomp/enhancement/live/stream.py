@@ -14,9 +14,8 @@ from ..limiter import Limiter
 from ..offline.beamformer import Beam
 from ..offline.learnt import OUTPUTS, corrected, load_weights, softened
 from ..offline.network import network
-from ..offline.settings import DEFAULTS as OFFLINE
 from ..offline.spectra import Power, Spectra
-from ..suppression import MAX_SUPPRESSION_DB, check_suppression, limit_suppression
+from ..suppression import MAX_SUPPRESSION_DB, check_suppression, limit_suppression, limited_share
 from .chain import TINY, Chain
 from .channels import LiveChannels
 from .learnt import WEIGHTS, CausalLayers, Lookahead
@@ -46,7 +45,8 @@ class Stream(FrameByFrame):
     latency_s : float, optional
         The longest delay of the output, from 0.008 to 0.064 s.
     max_suppression_db : float, optional
-        The input is mixed back in, attenuated by this much. 0 returns the first working microphone.
+        The input is mixed back in, attenuated by this much. 0 returns the first working microphone. Above 40 dB the
+        share of the beamformer's output that is kept for speech recognisers falls too; use 60 for listening.
     fixed_delay : bool, optional
         `process` returns as many samples as it is given, delayed by exactly `latency`, as a sound card's callback
         needs. The output then begins with `latency` zeros, and `flush` returns the last `latency` samples.
@@ -103,6 +103,7 @@ class Stream(FrameByFrame):
         n_mics = count("n_mics", n_mics, 1, MAX_MICS)
         check_suppression(max_suppression_db)
         self.max_suppression_db, self._fixed_delay = max_suppression_db, flag("fixed_delay", fixed_delay)
+        self._beam_share = limited_share(settings.beam_share, max_suppression_db)
         self.windows = windows_for(round(number("rate", rate, *RATES_HZ)), number("latency_s", latency_s, *LATENCIES_S))
         self._settings, config = settings, self.windows.config
         self._start(n_mics)
@@ -133,7 +134,7 @@ class Stream(FrameByFrame):
         self._forget_sound(mics)
         self._mutes, self._limiter = Mutes(mics, config, self._settings), Limiter(config.rate)
         self._references = deque([np.zeros(config.hop)] * windows.lookahead)
-        self._lookahead = Lookahead(windows.lookahead, float(np.log2(config.window / len(windows.synthesis)) - 1))
+        self._lookahead = Lookahead(windows)
         self._layers = CausalLayers(load_weights(WEIGHTS)) if self._settings.learnt else None
         zero, one = np.zeros((len(config.freqs), 1), np.complex64), np.ones((len(config.freqs), 1), np.float32)
         self._silence = Beam(zero, zero.real, zero.real, zero, zero, TINY * one, TINY * one, mics), 0.1 * one, one
@@ -195,8 +196,8 @@ class Stream(FrameByFrame):
         weighted = _weighted(frame, offset, self.windows.analysis)
         return scipy.fft.rfft(weighted if len(self.channels) == len(frame) else weighted[self.channels])
 
-    def _beam(self, frame: Real) -> tuple[Beam, Power, Power]:
-        """The beam that is due, its Wiener gain and its features."""
+    def _beam(self, frame: Real) -> tuple[Beam, Power, Spectra, Power]:
+        """The beam that is due, its Wiener gain, its candidates and its features."""
         return self._lookahead.push(*self._chain.step(self._spectrum(frame, self._offset)), self._chain.mean)
 
     def _reference(self, frame: Real, offset: Real) -> Real:
@@ -206,12 +207,12 @@ class Stream(FrameByFrame):
         self._references.append(samples - (offset[first] if self.max_suppression_db else 0.0))
         return self._references.popleft()
 
-    def _post_filter(self, beam: Beam, gain: Power, features: Power) -> Spectra:
+    def _post_filter(self, beam: Beam, gain: Power, parts: Spectra, features: Power) -> Spectra:
         if self._layers is None:
             return beam.output * gain
         self._layers.frame += 1
-        output = corrected(beam, gain, network(features, OUTPUTS, self._layers))
-        return softened(output, beam, OFFLINE.beam_share)
+        output = corrected(beam, gain, parts, network(features, OUTPUTS, self._layers))
+        return softened(output, beam, self._beam_share / beam.mics)
 
 
 @kernel(fastmath=True)

@@ -86,10 +86,7 @@ def suppress(observation: Observation, dereverberated: Spectra, field: SoundFiel
     gain = wiener_gain(beam, observation.config, settings)
     if not settings.learnt:
         return beam.output * gain
-    output = learnt_filter(beam, gain, ~observation.muted)
-    duration_s = gain.shape[1] * observation.config.hop_s
-    share = float(np.interp(duration_s, settings.short_s, (settings.short_beam_share, settings.beam_share)))
-    return softened(output, beam, share)
+    return softened(learnt_filter(beam, gain, ~observation.muted), beam, settings.beam_share / beam.mics**2)
 
 
 def late_level(observation: Observation, power: Power) -> Power:

@@ -39,14 +39,14 @@ def network(features: Tensor, outputs: int, layer: Layer) -> Tensor:
     coarse = layer("coarse", _split(fine, 16), 48)
     for depth, (bands, frames) in enumerate([(1, 1), (1, 2)]):
         coarse = block(f"coarse{depth}", coarse, bands, frames)
-    whole = layer("whole", _split(layer("narrow", coarse, 8), 1), 56)
+    whole = layer("whole", _split(layer("narrow", coarse, 12), 1), 96)
     for frames in (2, 6, 16, 32):
-        whole = whole + layer(f"whole{frames}.out", whole.clip(min=0), 56, frames=frames)
-    coarse = coarse + layer("widen.out", _split(layer("spread", whole, 128, relu=True), 16), 48)
+        whole = whole + layer(f"whole{frames}.out", whole.clip(min=0), 96, frames=frames)
+    coarse = coarse + layer("widen.out", _split(layer("spread", whole, 192, relu=True), 16), 48)
     for depth, (bands, frames) in enumerate([(2, 4), (1, 1)], 2):
         coarse = block(f"coarse{depth}", coarse, bands, frames)
     fine = block("refined", fine + _split(layer("refine.out", coarse, 128), 64), 1, 1)
-    hidden = (layer("head", fine, 48) + layer("skip", inputs, 48)).clip(min=0)
+    hidden = (layer("head", fine, 64) + layer("skip", inputs, 64)).clip(min=0)
     return _split(layer("result.out", hidden, 4 * outputs), BINS)
 
 
@@ -63,10 +63,10 @@ def evaluate(features: Power, outputs: int, weights: Mapping[str, Power]) -> Pow
         y = np.empty((length, count, width), np.float32)
         y[:] = weights[f"{name}.bias"]
         rows, sums = x.reshape(-1, channels), y.reshape(-1, width)
-        _add_product(sums, rows, taps[len(taps) // 2])
+        add_product(sums, rows, taps[len(taps) // 2])
         if step := bands + frames * count:  # in rows
-            _add_product(sums[step:], rows[:-step], taps[0])
-            _add_product(sums[:-step], rows[step:], taps[2])
+            add_product(sums[step:], rows[:-step], taps[0])
+            add_product(sums[:-step], rows[step:], taps[2])
         if bands:  # the outer bands have no neighbours in the next frame
             y[1:, :bands] -= x[:-1, -bands:] @ taps[0]
             y[:-1, -bands:] -= x[1:, :bands] @ taps[2]
@@ -75,7 +75,7 @@ def evaluate(features: Power, outputs: int, weights: Mapping[str, Power]) -> Pow
     return network(features, outputs, layer)
 
 
-def _add_product(sums: Power, rows: Power, matrix: Power) -> None:
+def add_product(sums: Power, rows: Power, matrix: Power) -> None:
     """`sums += rows @ matrix`, with no array in between."""
     if len(sums):
         blas.sgemm(1.0, matrix.T, rows.T, 1.0, sums.T, overwrite_c=True)

@@ -159,8 +159,7 @@ class Settings:
     fine_memory: float = 0.5  # of the others, per frame and in each direction
     min_ratio: float = 0.03
     gain_floor: float = 0.1
-    beam_share: float = 0.12  # over M, mixed back in: the network also removes weak sounds that a recogniser needs
-    short_beam_share: float = 0.3  # in its place at the lower end of `short_s`, where a held sound passes for noise
+    beam_share: float = 0.2  # over M², mixed into the network's output, which a speech recogniser needs
 
 
 DEFAULTS = Settings()

@@ -11,13 +11,13 @@ from itertools import permutations
 import numpy as np
 
 from ...algorithms.arrays import Real
-from ...algorithms.constants import COPY
 from ...algorithms.faults import faint
 from ..offline.chain import wetness
 from ..offline.observation import Observation
 from ..offline.settings import Settings
 from ..offline.spectra import HOP_S, transform_for
-from .levels import EDGE, NEAR_PEAK, Level
+from .copies import change_products, originals
+from .levels import EDGE, NEAR_PEAK, Level, least_speech_rise
 from .links import Links
 
 NO_SPEECH = "holds no speech"
@@ -130,9 +130,8 @@ class _Survey:
     def groups(self) -> list[list[int]]:
         """The channels with speech, grouped by their talkers. If none has speech, all are one group."""
         rises = {mic: level.speech_rise for mic, level in self.levels.items()}
-        if max(rises.values(), default=0) < self.settings.speech_rise_db:
+        if (least := least_speech_rise(rises.values(), self.settings)) is None:
             return [list(rises)] if rises else []
-        least = min(self.settings.speech_rise_db, max(rises.values()) - 3)
         self._leave_out({mic: NO_SPEECH for mic, rise in rises.items() if rise < least})
         for mic in list(self.levels):
             others = [other for other in self.levels if other != mic]
@@ -262,17 +261,8 @@ class _Survey:
         return dict.fromkeys(np.array(group)[faint(energy)].tolist(), "is nearly silent")
 
     def _copies(self, group: list[int]) -> dict[int, str]:
-        """By the first difference, so that rumble does not decide. Of two copies the first stays, unless faint."""
-        gram = np.zeros((len(group), len(group)))
-        for start in range(0, self.signal.shape[1], 4096):
-            change = np.diff(self.signal[group, start : start + 4097])
-            gram += change @ change.T
-        energy, faults = gram.diagonal(), {}
-        kept: list[int] = []
-        for i in np.argsort(energy < energy.max() * 10 ** (-self.settings.fainter_db / 10), kind="stable"):
-            original = next((j for j in kept if gram[i, j] ** 2 > (1 - COPY) * energy[i] * energy[j]), None)
-            if original is None:
-                kept.append(i)
-            else:
-                faults[group[i]] = f"is a copy of channel {self.labels[group[original]]}"
-        return faults
+        """Of two copies the first stays, unless it is faint."""
+        products = change_products(self.signal, group)
+        faint = products.diagonal() < products.max() * 10 ** (-self.settings.fainter_db / 10)
+        found = originals(products, np.argsort(faint, kind="stable"))
+        return {group[i]: f"is a copy of channel {self.labels[group[j]]}" for i, j in found.items() if i != j}

@@ -1,5 +1,6 @@
 """The course of a channel's level, and what it tells: who holds speech, who hears whom, and who is closer."""
 
+from collections.abc import Iterable
 from functools import cached_property
 
 import numpy as np
@@ -196,3 +197,9 @@ class Level:
         """(freq,) a low quantile of the power."""
         rank = len(self.power) // 10
         return np.partition(self.power, rank, axis=0)[rank]
+
+
+def least_speech_rise(rises: Iterable[float], settings: Settings) -> float | None:
+    """The `Level.speech_rise` that a channel with speech has beside channels with these; None if none has speech."""
+    highest = max(rises, default=0)
+    return min(settings.speech_rise_db, highest - 3) if highest >= settings.speech_rise_db else None

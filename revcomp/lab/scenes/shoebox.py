@@ -25,7 +25,7 @@ def random_array(rng: np.random.Generator, count: int) -> Real:
 
 
 class Shoebox:
-    """A room with an array (mic, 3): images up to the third order, then a diffuse tail that decays faster at the top."""
+    """A room with an array (mic, 3): images up to the third order, then a diffuse tail with a T60 for each band."""
 
     def __init__(self, rng: np.random.Generator, positions: Real, t60: float) -> None:
         self.rng, self.t60 = rng, t60
@@ -58,7 +58,7 @@ class Shoebox:
         return impose_coherence(noise, self._coherence) if len(noise) > 1 else noise
 
     def _tail(self, taps: int, flight_s: float) -> Real:
-        """(mic, tap) noise that has decayed from unit power since the source emitted, with a T60 for each band."""
+        """(mic, tap) noise that has decayed from unit power since the source emitted, faster at the top."""
         rng, white = self.rng, self.diffuse(self.rng.standard_normal((len(self.mics), taps)))
         time = np.maximum((np.arange(taps) - LEAD_IN) / RATE + flight_s, 0)
         fall, tail = rng.uniform(0, 0.5), np.zeros(white.shape)

@@ -43,7 +43,7 @@ class Sounds:
             start = rng.integers(max(len(clip) - length, 0) + 1)
             clip = resample_poly(clip[start : start + 2 * length], stretch + rng.integers(-1, 2), 20)
             fade = np.minimum(np.arange(len(clip)), np.arange(len(clip))[::-1]).clip(max=400) / 400
-            pieces += [clip * fade * rng.uniform(0.6, 1), np.zeros(rng.choice([0, rng.integers(RATE // 3)]))]
+            pieces += [clip * fade * rng.uniform(0.6, 1), np.zeros(rng.choice([0, int(rng.integers(RATE // 3))]))]
         return self._coloured(np.concatenate(pieces)[:length], 3.0)
 
     def everyday(self, length: int) -> Real:

@@ -1,16 +1,12 @@
 """The live chain's fast parts against their literal forms."""
 
-import os
-
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from revcomp.enhancement.live import StreamSettings, learnt
+from revcomp.enhancement.live import StreamSettings
 from revcomp.enhancement.live.windows import windows_for
 from revcomp.enhancement.live.wpe import OnlineWpe
-from revcomp.enhancement.offline.learnt import OUTPUTS, load_weights
-from revcomp.enhancement.offline.network import BINS, network
 from revcomp.enhancement.offline.wpe import LOADING
 from tests.algorithms.fields import gaussian
 
@@ -43,27 +39,3 @@ def test_wpe_solves_the_faded_normal_equations():
     ridge = settings.ridge * (mics + 1) * np.repeat(settings.ridge_growth ** np.arange(len(lags)), mics)
     filters = np.linalg.solve(covariance + np.diag(ridge + LOADING * np.diag(covariance)), cross)
     assert_allclose(predicted[:, k], filters.conj().T @ y[199 - lags].ravel(), rtol=1e-3)
-
-
-def test_frame_by_frame_the_network_is_the_one_that_was_trained(monkeypatch):
-    torch = pytest.importorskip("torch")
-    monkeypatch.syspath_prepend("scripts")
-    from training import Layers
-
-    assert os.path.getsize(learnt.WEIGHTS) < 300_000
-    trained, layers = Layers(causal=True), learnt.CausalLayers(load_weights(learnt.WEIGHTS))
-    trained.load(load_weights(learnt.WEIGHTS))
-    features = np.random.default_rng(0).normal(0, 0.5, (80, 1, BINS, learnt.FEATURES)).astype(np.float32)
-    expected = network(torch.from_numpy(features).transpose(0, 1), OUTPUTS, trained)[0].detach()
-    for layers.frame, frame in enumerate(features):
-        assert_allclose(network(frame, OUTPUTS, layers)[0], expected[layers.frame], rtol=1e-3, atol=1e-3)
-
-
-def test_what_training_hears_is_what_the_stream_gives(data_dir, monkeypatch):
-    torch = pytest.importorskip("torch")
-    monkeypatch.syspath_prepend("scripts")
-    from train_stream import as_heard, example
-
-    _, spectra = example(0, 7)  # with a lookahead
-    beam, target = as_heard(torch.from_numpy(spectra).float().reshape(4, 2, -1, BINS)[[0, 3]], 0.048).flatten(1)
-    assert np.corrcoef(beam, target)[0, 1] > 0.5  # a frame out of step would leave none

@@ -66,7 +66,8 @@ def test_a_dead_reference_leaves_the_array_the_noise_and_the_test_set_together(t
     assert main(["bench", "export", str(tmp_path / "set"), *options]) == 0
     assert "note: channel 0 (counted from 0) is left out" in capsys.readouterr().err
     items = pd.read_csv(tmp_path / "set" / "manifest.csv").query("mics == 3")
-    assert list(zip(items.speaker, items.transcript, strict=True)) == [("ann", "a"), ("bo", "c")]
+    expected = [["steady", "ann", "a"], ["diffuse", "bo", "c"], ["ambience", "bo", "c"]]
+    assert items[["noise", "speaker", "transcript"]].to_numpy().tolist() == expected
 
 
 def test_a_microphone_without_direct_sound_is_not_equalised_and_is_no_reference(tmp_path):
