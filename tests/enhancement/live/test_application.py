@@ -13,7 +13,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import revcomp
 from revcomp import Stream
-from revcomp.enhancement.live import stream
+from revcomp.enhancement.live import StreamSettings, stream
 from revcomp.lab import corpus
 from tests.enhancement.live.test_stream import hiss, nearness_db
 from tests.enhancement.test_blind import RATE, scene
@@ -69,9 +69,9 @@ def test_a_limit_of_zero_returns_the_first_working_microphone(rate, latency_s):
 
 def test_the_limit_mixes_the_input_back_in_once():
     signal = scene().signal[:2, :RATE]
-    unlimited = run(signal, max_suppression_db=np.inf)
+    unlimited, no_beam = run(signal, max_suppression_db=np.inf), StreamSettings(beam_share=0)
     for options, kept in (({}, 0.01), ({"max_suppression_db": 12}, 10**-0.6)):
-        assert nearness_db((1 - kept) * unlimited + kept * signal[0], run(signal, **options)) > 45
+        assert nearness_db((1 - kept) * unlimited + kept * signal[0], run(signal, settings=no_beam, **options)) > 45
     whole = revcomp.enhance(signal, RATE, "stream", max_suppression_db=np.inf)
     assert nearness_db(unlimited, whole) > nearness_db(stream(signal, RATE), whole)
 
