@@ -248,7 +248,8 @@ def _kalman(
     variances = as_vectors(memory[10 * row :], (taps,), zero)
     columns = as_vectors(memory[11 * row :], (3, taps), complex_zero)  # of P, so that only a sweep has to fetch it
     lower = as_vectors(memory[14 * row :], (taps, taps | 1), complex_zero)  # odd rows spread over the cache
-    past = zeros((frames + taps + 4,), complex_zero)  # X̂* with time running backwards, so that s* is a slice of it
+    # X̂* with time running backwards, so that s* is a slice of it. The three `columns` read it with fewer taps too.
+    past = zeros((frames + max(taps, 3) + 4,), complex_zero)
     factor = load(change, (0,))
     for i in range(taps):
         past[frames + 4 + i] = factor * recent[i]

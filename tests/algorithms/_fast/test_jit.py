@@ -1,5 +1,7 @@
+import os
 import subprocess
 import sys
+from pathlib import Path
 
 FILES = {
     "loop.py": "from revcomp.algorithms._fast.jit import kernel\n"
@@ -20,3 +22,14 @@ def test_machine_code_is_kept_until_something_that_it_inlines_changes(tmp_path):
     assert [value_and_hits(), value_and_hits()] == [["218", "0"], ["218", "1"]]
     (tmp_path / "toy" / "values.py").write_text("VALUE = 883")
     assert value_and_hits() == ["883", "0"]
+
+
+def test_a_short_ctf_filter_stays_within_its_arrays(tmp_path):
+    """Compiled code checks no index by default, and what it reads past an array differs from run to run."""
+    script = (
+        "import revcomp; from tests.algorithms.fields import field; spectrum, model, _ = field();"
+        "[revcomp.estimate('ctf', spectrum, model, taps=taps) for taps in (1, 2, 3)]"
+    )
+    environment = os.environ | {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path)}
+    done = subprocess.run([sys.executable, "-c", script], cwd=Path(__file__).parents[3], env=environment, check=False)
+    assert done.returncode == 0
