@@ -9,7 +9,7 @@ from torch import Tensor
 from training import filtered, fit, synthesised
 from training_examples import NO_WPE_SHARE, RATE, Example, as_example, random_stretches, recording, stored_examples
 from training_layers import Layers
-from training_losses import losses
+from training_losses import level_error, losses
 from training_recogniser import Recogniser
 
 from revcomp.enhancement.live import Stream, StreamSettings, learnt
@@ -20,6 +20,7 @@ from revcomp.lab.audio import resample
 
 BATCH, FRAMES = 2, 224
 LATENCIES_S = (0.016, 0.008, 0.016, 0.024, 0.016, 0.032, 0.016, 0.048, 0.016, 0.064, 0.016)  # taken in turn
+VOICE_EVERY = 4  # scenes: without the future, a held note is harder to tell from a hum
 
 
 class Recorder(Stream):
@@ -41,7 +42,8 @@ def example(seed: int, number: int) -> Example:
     seconds, rate = rng.uniform(5.5, 10) * min(latency_s / 0.012, 1), 8000 if rng.random() < 0.06 else RATE
     start = rng.choice([0, rng.uniform(0, seconds - 3)])
     pause = slice(round(start * RATE), round((start + rng.uniform(1, 2.5) * (rng.random() < 0.25)) * RATE))
-    signal, direct = (resample(each, RATE, rate) for each in recording(rng, seconds, pause))
+    recorded = recording(rng, seconds, pause, other_voice=number % VOICE_EVERY == 0)
+    signal, direct = (resample(each, RATE, rate) for each in recorded)
     recorder = Recorder(len(signal), rate, latency_s, wpe=bool(rng.random() > NO_WPE_SHARE))
     recorder.process(signal)
     features, parts = zip(*recorder.frames[recorder.windows.lookahead :], strict=True)
@@ -81,7 +83,8 @@ def train(
         alike = [file for n, file in enumerate(files) if LATENCIES_S[n % len(LATENCIES_S)] == latency_s]
         batch, windows = random_stretches(alike, BATCH, FRAMES, rng), windows_for(RATE, latency_s)
         output, target, beam = (synthesised(x, windows.synthesis, windows.config.hop) for x in filtered(batch, layers))
-        return losses(output, target) | {"recogniser": recogniser.loss(output, target, beam)}
+        parts = losses(output, target) | {"level": level_error(output, target)}
+        return parts | {"recogniser": recogniser.loss(output, target, beam)}
 
     fit(layers, batch_losses, steps, seed, checkpoint)
     return layers
@@ -90,8 +93,8 @@ def train(
 def main(
     folder: Path,
     *,
-    scenes: int = 990,
-    steps: int = 8000,
+    scenes: int = 1485,
+    steps: int = 12000,
     seed: int = 0,
     bfloat16: bool = False,
     start: Path | None = None,

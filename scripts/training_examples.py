@@ -21,12 +21,17 @@ TURNS_SHARE = 0.1
 Example = np.ndarray  # a record for each frame: its "features" (BINS, feature) and "spectra" (spectrum, 2, BINS)
 
 
-def recording(rng: np.random.Generator, duration_s: float | None = None, pause: slice = slice(0)) -> tuple[Real, Real]:
+def recording(
+    rng: np.random.Generator, duration_s: float | None = None, pause: slice = slice(0), *, other_voice: bool = False
+) -> tuple[Real, Real]:
     """The microphone signals (mic, sample) and the direct sound at the first (sample,).
 
-    In some a second talker takes over. Nobody speaks during the samples of the `pause`.
+    In some a second talker takes over. Nobody speaks during the samples of the `pause`. With `other_voice`, the
+    scene is one with a voice other than read speech.
     """
     scene = random_scene(rng, duration_s=duration_s)
+    while other_voice and not scene.voice_kind:
+        scene = random_scene(rng, duration_s=duration_s)
     length = len(scene.speech)
     speaking, first = np.ones(length, bool), np.arange(length) < rng.uniform(0.3, 0.7) * length
     speaking[pause] = False

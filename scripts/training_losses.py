@@ -42,6 +42,15 @@ def losses(output: Tensor, target: Tensor, *, colouration: bool = True) -> dict[
     }
 
 
+def level_error(output: Tensor, target: Tensor) -> Tensor:
+    """The squared log ratio of the powers of signals (scene, sample), over each quarter of a second.
+
+    A held note has its power in a few bins, so the other terms hardly rise when it is lowered.
+    """
+    power, wanted = (avg_pool1d(spectra(x).square().sum(dim=1).mean(dim=2)[:, None], 16, 8) for x in (output, target))
+    return 0.12 * ((power + 0.1) / (wanted + 0.1)).log().square().mean()
+
+
 def _loudness_error(power: Tensor, wanted: Tensor) -> Tensor:
     """Differences of loudness in (scene, frame, band), after Martín-Doñas et al. (2018).
 

@@ -85,6 +85,12 @@ def test_training_lowers_the_loss_and_a_resumed_run_ends_the_same(data_dir, scri
     assert all(np.array_equal(whole[name], parts[name]) for name in whole)
 
 
+def test_the_level_error_sees_a_lowered_note_but_not_its_phase(script):
+    level_error, time = script("training_losses").level_error, torch.arange(16000)[None] / 16000
+    note, shifted = torch.sin(2 * np.pi * 330 * time), torch.cos(2 * np.pi * 330 * time)
+    assert level_error(shifted, note) < 1e-6 < level_error(0.7 * note, note) < level_error(0.5 * note, note) / 3
+
+
 def test_the_recogniser_has_the_features_of_whispers_own_code(script):
     from transformers import WhisperFeatureExtractor, WhisperModel
 

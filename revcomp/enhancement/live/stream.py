@@ -212,7 +212,7 @@ class Stream(FrameByFrame):
             return beam.output * gain
         self._layers.frame += 1
         output = corrected(beam, gain, parts, network(features, OUTPUTS, self._layers))
-        return softened(output, beam, self._beam_share / beam.mics)
+        return softened(output, beam, self._beam_share)
 
 
 @kernel(fastmath=True)

@@ -86,7 +86,9 @@ def suppress(observation: Observation, dereverberated: Spectra, field: SoundFiel
     gain = wiener_gain(beam, observation.config, settings)
     if not settings.learnt:
         return beam.output * gain
-    return softened(learnt_filter(beam, gain, ~observation.muted), beam, settings.beam_share / beam.mics**2)
+    duration_s = dereverberated.shape[2] * observation.config.hop_s
+    share = settings.beam_share * float(np.interp(duration_s, settings.short_s, (settings.short_share_factor, 1)))
+    return softened(learnt_filter(beam, gain, ~observation.muted), beam, share)
 
 
 def late_level(observation: Observation, power: Power) -> Power:

@@ -52,8 +52,8 @@ def corrected(beam: Beam, gain: Power, parts: Spectra, answer: Power) -> Spectra
 
 
 def softened(output: Spectra, beam: Beam, share: float) -> Spectra:
-    """The `output` with the beam mixed back in, by that `share`."""
-    return output + share * (beam.output - output)
+    """The `output` with the beam mixed back in, by that `share` over the square of the number of microphones."""
+    return output + share / beam.mics**2 * (beam.output - output)
 
 
 def candidates(beam: Beam, in_phase: Spectra, quadrature: Spectra) -> Spectra:

@@ -160,6 +160,7 @@ class Settings:
     min_ratio: float = 0.03
     gain_floor: float = 0.1
     beam_share: float = 0.2  # over M², mixed into the network's output, which a speech recogniser needs
+    short_share_factor: float = 1.5  # on it at the lower end of `short_s`, where the network has little context
 
 
 DEFAULTS = Settings()
