@@ -7,7 +7,7 @@ channels:
   - nodefaults
 dependencies:
   - python=3.12
-  - av>=18.1.1,<20
+  - av>=18.1.1,<19.2
   - cloudpickle>=3
   - cyclopts>=4,<6
   - dask-core>=2025.1
