@@ -141,7 +141,9 @@ def shrunk(png: bytes, width: int) -> bytes:
     image = Image.open(io.BytesIO(png)).convert("RGB")
     image.thumbnail((width, 10 * width), Image.Resampling.LANCZOS)
     small = io.BytesIO()
-    image.quantize(256, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE).save(small, "png", optimize=True)
+    # Without k-means, a large area of light grey may get a tinted entry of the palette.
+    reduced = image.quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=1000, dither=Image.Dither.NONE)
+    reduced.save(small, "png", optimize=True)
     return small.getvalue()
 
 
