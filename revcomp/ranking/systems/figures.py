@@ -41,9 +41,10 @@ def _looks(comparison: Comparison) -> dict[str, dict]:
     """A colour and a marker for each system. The user's are black, and the control is open."""
     colours = ["0.5", "#999933", "#DDAA33", "#EE99AA", "#CC6677", "#882255", "#44AA99", "#56B4E9", "#AA4499"]
     colours += ["#117733", "#EE7733", "#0077BB", "#332288", "#CC3311"]
+    markers = "X^v<do>sDPph*"  # one fewer than the colours, so that two systems never share both
     looks, own = {}, [name in comparison.own for name in comparison.methods]
     for index, name in enumerate(comparison.methods):
         colour = "black" if own[index] else colours[own[:index].count(False) % len(colours)]
         face = "none" if name in comparison.controls else colour
-        looks[name] = {"color": colour, "marker": "X^v<do>sDPph*H"[index % 14], "markersize": 4.5, "mfc": face}
+        looks[name] = {"color": colour, "marker": markers[index % len(markers)], "markersize": 4.5, "mfc": face}
     return looks
