@@ -66,9 +66,13 @@ def test_training_lowers_the_loss_and_a_resumed_run_ends_the_same(data_dir, scri
     monkeypatch.setattr(training, "SAVED_EVERY", 6)
     files, recogniser = [tmp_path / "example.npy"], script("training_recogniser").Recogniser()
     np.save(files[0], train_enhance.example(0, 0)[:56])
-    train_enhance.train(files, 18, 0, tmp_path / "whole.pt", recogniser).save(tmp_path / "whole.npz")
+    layers = train_enhance.train(files, 18, 0, tmp_path / "whole.pt", recogniser)
+    layers.save(tmp_path / "whole.npz")
+    features = np.load(files[0])["features"].astype(np.float32) / script("training_examples").STEPS
+    read_back = evaluate(features, learnt.OUTPUTS, learnt.load_weights(str(tmp_path / "whole.npz")))
+    assert_allclose(read_back, network(torch.from_numpy(features), learnt.OUTPUTS, layers).detach(), atol=0.02)
     spectral = list(map(float, re.findall(r"'spectral': ([\d.]+)", capsys.readouterr().out)))
-    assert spectral[-1] < 0.99 * spectral[0]
+    assert spectral[-1] < 0.98 * spectral[0]
 
     def stop_after_a_checkpoint(*arguments, **options):
         if (tmp_path / "parts.pt").exists():
@@ -113,4 +117,4 @@ def test_the_live_target_is_in_step_with_the_beam(data_dir, script):
     spectra, windows = script("train_stream").example(0, 7)["spectra"], windows_for(16000, 0.048)  # with a lookahead
     pair = torch.from_numpy(spectra[:, [0, -1]]).float().transpose(0, 1)
     beam, target = script("training").synthesised(pair, windows.synthesis, windows.config.hop)
-    assert np.corrcoef(beam, target)[0, 1] > 0.3  # a frame out of step would leave none
+    assert np.corrcoef(beam, target)[0, 1] > 0.5  # a frame out of step would leave none

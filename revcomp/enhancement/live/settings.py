@@ -20,7 +20,6 @@ class StreamSettings:
     dead_db: float = 20.0  # between its peaks and those of the loudest
     alive_db: float = 14.0
     lone_rise_db_per_s: float = 60.0  # of the peaks of a channel that is louder than all others
-    beam_share: float = 0.3  # over M², mixed into the network's output, which a speech recogniser needs
 
     # Mutes that are not exact zeros
     white_correlation: float = 0.3  # of neighbouring samples; dither has less, and the noise of a room has more
@@ -69,6 +68,7 @@ class StreamSettings:
     prior_memory_s: float = 0.1
     gain_floor: float = 0.1
     mean_memory_s: float = 4.0  # of the power against which the network sees all others
+    beam_share: float = 0.3  # over M², mixed into the network's output, which a speech recogniser needs
 
 
 DEFAULTS = StreamSettings()

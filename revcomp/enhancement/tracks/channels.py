@@ -263,6 +263,6 @@ class _Survey:
     def _copies(self, group: list[int]) -> dict[int, str]:
         """Of two copies the first stays, unless it is faint."""
         products = change_products(self.signal, group)
-        faint = products.diagonal() < products.max() * 10 ** (-self.settings.fainter_db / 10)
-        found = originals(products, np.argsort(faint, kind="stable"))
+        fainter = products.diagonal() < products.max() * 10 ** (-self.settings.fainter_db / 10)
+        found = originals(products, np.argsort(fainter, kind="stable"))
         return {group[i]: f"is a copy of channel {self.labels[group[j]]}" for i, j in found.items() if i != j}
